@@ -1,0 +1,20 @@
+use std::arch::naked_asm;
+use std::cell::Cell;
+
+/// `R_AARCH64_GLOB_DAT` and `R_AARCH64_JUMP_SLOT`, which store the bare address of a symbol.
+pub const SYMBOL_RELOCATIONS: [u32; 2] = [1025, 1026];
+
+/// A word of the calling thread's own, zero at first. It has no destructor, so it lasts as long as
+/// the thread does.
+#[inline(always)]
+pub fn thread_word() -> *mut usize {
+    thread_local!(static WORD: Cell<usize> = const { Cell::new(0) });
+    WORD.with(Cell::as_ptr)
+}
+
+/// Every library calls this from its `_init`; passes on where the call came from.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+pub extern "C" fn __gmon_start__() {
+    naked_asm!("mov x0, x30", "b {}", sym crate::loader::initialising)
+}

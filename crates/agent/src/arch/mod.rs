@@ -1,0 +1,7 @@
+//! What depends on the processor.
+
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+mod processor;
+
+pub use processor::{__gmon_start__, SYMBOL_RELOCATIONS, thread_word};

@@ -1,0 +1,213 @@
+//! The functions of a CUPTI library that was found at run time.
+
+use super::records::kind;
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr::{null, null_mut};
+
+type Status = u32;
+const SUCCESS: Status = 0;
+const SYSTEM_THREAD_IDS: u32 = 1;
+const ZEROED_BUFFERS: u32 = 5;
+/// Above the highest call id of any release so far.
+const CALL_IDS: u32 = 2048;
+
+pub type Requested = unsafe extern "C" fn(*mut *mut u8, *mut usize, *mut usize);
+pub type Completed = unsafe extern "C" fn(*mut c_void, u32, *mut u8, usize, usize);
+type SetCall = unsafe extern "C" fn(u32, u8) -> Status;
+
+/// The numbers are `CUpti_CallbackDomain`'s.
+#[derive(Clone, Copy)]
+pub enum Api {
+    Driver = 1,
+    Runtime = 2,
+}
+
+impl Api {
+    pub const BOTH: [Self; 2] = [Self::Driver, Self::Runtime];
+}
+
+macro_rules! functions {
+    ($($name:ident($($argument:ty),*);)*) => {
+        #[allow(non_snake_case)]
+        struct Functions {
+            $($name: unsafe extern "C" fn($($argument),*) -> Status,)*
+        }
+
+        impl Functions {
+            /// # Safety
+            /// `library` is a handle of CUPTI.
+            unsafe fn find(library: *mut c_void) -> Result<Self, String> {
+                Ok(Self {$(
+                    // SAFETY: the signature is the one in CUPTI's headers.
+                    $name: unsafe { function(library, concat!(stringify!($name), "\0")) }
+                        .ok_or(concat!("it lacks ", stringify!($name)))?,
+                )*})
+            }
+        }
+    };
+}
+
+functions! {
+    cuptiGetVersion(*mut u32);
+    cuptiGetResultString(Status, *mut *const c_char);
+    cuptiGetCallbackName(u32, u32, *mut *const c_char);
+    cuptiGetStreamId(*mut c_void, *mut c_void, *mut u32);
+    cuptiSetThreadIdType(u32);
+    cuptiActivitySetAttribute(u32, *mut usize, *mut c_void);
+    cuptiActivityRegisterTimestampCallback(extern "C" fn() -> u64);
+    cuptiActivityRegisterCallbacks(Requested, Completed);
+    cuptiActivityEnable(u32);
+    cuptiActivityDisable(u32);
+    cuptiActivityFlushAll(u32);
+    cuptiActivityGetNextRecord(*mut u8, usize, *mut *const u8);
+    cuptiActivityGetNumDroppedRecords(*mut c_void, u32, *mut usize);
+}
+
+/// # Safety
+/// `library` is a handle, `name` ends in a zero, and `F` is that function's pointer type.
+unsafe fn function<F>(library: *mut c_void, name: &str) -> Option<F> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let address = libc::dlsym(library, name.as_ptr().cast());
+        (!address.is_null()).then(|| std::mem::transmute_copy(&address))
+    }
+}
+
+pub struct Cupti {
+    functions: Functions,
+    /// From CUPTI 12.5 on: the driver's and the runtime's switch for a single call.
+    set_call: Option<(SetCall, SetCall)>,
+    version: u32,
+}
+
+impl Cupti {
+    /// # Safety
+    /// `library` is a handle of CUPTI that is never closed.
+    pub unsafe fn new(library: *mut c_void) -> Result<Self, String> {
+        // SAFETY: the caller's promise, and the signatures in CUPTI's headers.
+        unsafe {
+            let functions = Functions::find(library)?;
+            let mut version = 0;
+            (functions.cuptiGetVersion)(&mut version);
+            // CUDA 12 counts from 18; CUDA 13 spells out its release.
+            if !matches!(version, 18..100 | 130_000..140_000) {
+                return Err(format!("its API version, {version}, is not that of CUDA 12 or 13"));
+            }
+            let driver = function(library, "cuptiActivityEnableDriverApi\0");
+            let set_call = driver.zip(function(library, "cuptiActivityEnableRuntimeApi\0"));
+            Ok(Self { functions, set_call, version })
+        }
+    }
+
+    pub fn description(&self) -> String {
+        match self.version {
+            version @ ..100 => format!("CUPTI 12 (API version {version})"),
+            version => format!("CUPTI {}.{}", version / 10_000, version / 100 % 100),
+        }
+    }
+
+    /// The name of each call, by id from zero.
+    pub fn call_names(&self, api: Api) -> impl Iterator<Item = Option<&'static [u8]>> {
+        (0..CALL_IDS).map(move |id| {
+            let mut name = null();
+            // SAFETY: on success the name is one of the library's literals.
+            unsafe {
+                let status = (self.functions.cuptiGetCallbackName)(api as u32, id, &mut name);
+                (status == SUCCESS && !name.is_null()).then(|| CStr::from_ptr(name).to_bytes())
+            }
+        })
+    }
+
+    /// The buffers that `requested` gives out must be zeroed: CUPTI would do it during a launch.
+    pub fn configure(
+        &self,
+        clock: extern "C" fn() -> u64,
+        requested: Requested,
+        completed: Completed,
+    ) -> Result<(), String> {
+        let (mut yes, mut size) = (1u8, 1);
+        let functions = &self.functions;
+        // SAFETY: the attribute is one byte, and the callbacks have CUPTI's signatures.
+        unsafe {
+            (functions.cuptiActivitySetAttribute)(ZEROED_BUFFERS, &mut size, (&raw mut yes).cast());
+            self.check((functions.cuptiSetThreadIdType)(SYSTEM_THREAD_IDS))?;
+            self.check((functions.cuptiActivityRegisterTimestampCallback)(clock))?;
+            self.check((functions.cuptiActivityRegisterCallbacks)(requested, completed))
+        }
+    }
+
+    pub fn set_kind(&self, kind: u32, enable: bool) -> Result<(), String> {
+        let functions = &self.functions;
+        let set =
+            if enable { functions.cuptiActivityEnable } else { functions.cuptiActivityDisable };
+        // SAFETY: any number is checked by the library.
+        self.check(unsafe { set(kind) })
+    }
+
+    /// Where single calls cannot be chosen, this sets them all.
+    pub fn set_calls(
+        &self,
+        api: Api,
+        ids: impl Iterator<Item = u32>,
+        enable: bool,
+    ) -> Result<(), String> {
+        let set = match (api, self.set_call) {
+            (Api::Driver, Some((set, _))) | (Api::Runtime, Some((_, set))) => set,
+            (Api::Driver, None) => return self.set_kind(kind::DRIVER, enable),
+            (Api::Runtime, None) => return self.set_kind(kind::RUNTIME, enable),
+        };
+        // SAFETY: the ids are the library's own. It refuses a few obsolete ones, which is harmless.
+        ids.for_each(|id| _ = unsafe { set(id, enable.into()) });
+        Ok(())
+    }
+
+    /// Delivers the buffers whose work has finished or, if `forced`, all of them.
+    pub fn flush(&self, forced: bool) {
+        // SAFETY: the callbacks are registered, and any thread may flush.
+        unsafe { (self.functions.cuptiActivityFlushAll)(forced.into()) };
+    }
+
+    /// Each record of a delivered buffer, with all the bytes after it.
+    pub fn records<'a>(&self, buffer: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        let (next, mut record) = (self.functions.cuptiActivityGetNextRecord, null());
+        std::iter::from_fn(move || {
+            // SAFETY: the library only reads the buffer, and `record` is null or its own last answer.
+            let status = unsafe { next(buffer.as_ptr().cast_mut(), buffer.len(), &mut record) };
+            buffer.get(
+                (record as usize)
+                    .checked_sub(buffer.as_ptr() as usize)
+                    .filter(|_| status == SUCCESS)?..,
+            )
+        })
+    }
+
+    /// The records that CUPTI has dropped since it was last asked.
+    pub fn dropped_records(&self) -> usize {
+        let mut dropped = 0;
+        // SAFETY: a null context means all of them.
+        unsafe { (self.functions.cuptiActivityGetNumDroppedRecords)(null_mut(), 0, &mut dropped) };
+        dropped
+    }
+
+    /// # Safety
+    /// `stream` is a CUDA stream.
+    pub unsafe fn stream_id(&self, stream: *mut c_void) -> Option<u32> {
+        let mut id = 0;
+        // SAFETY: the caller's promise; the context may be null.
+        (unsafe { (self.functions.cuptiGetStreamId)(null_mut(), stream, &mut id) } == SUCCESS)
+            .then_some(id)
+    }
+
+    fn check(&self, status: Status) -> Result<(), String> {
+        if status == SUCCESS {
+            return Ok(());
+        }
+        let mut name = c"an unknown error".as_ptr();
+        // SAFETY: the name stays as it is, or becomes one of the library's literals.
+        let name = unsafe {
+            (self.functions.cuptiGetResultString)(status, &mut name);
+            crate::names::Name::from_c(name).text
+        };
+        Err(format!("{} answered {}", self.description(), String::from_utf8_lossy(name)))
+    }
+}

@@ -1,0 +1,26 @@
+//! The library that is loaded into the profiled program. It only appends records to shared memory.
+//!
+//! It is a guest: it never prints, aborts or lets a panic out, it installs no signal handler, and
+//! it starts a thread only for CUDA. It must work before `main`, in destructors, across `fork` and
+//! `exec`, and in programs that close every descriptor.
+//!
+//! The sources ([`markers`], [`rocm`], [`cuda`]) write through [`thread::with`].
+
+mod arch;
+mod calls;
+mod cuda;
+mod guest;
+mod lifecycle;
+mod loader;
+mod markers;
+mod names;
+mod outlet;
+mod pause;
+mod rocm;
+mod session;
+mod socket;
+mod thread;
+
+// Unwinding without libgcc_s.so, so that the agent needs nothing but libc.
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}

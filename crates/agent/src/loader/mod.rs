@@ -1,0 +1,42 @@
+//! Notices each library as it is loaded, however that happens.
+//!
+//! A library's `_init` calls `__gmon_start__` if anything defines it, after relocation and before
+//! any constructor. The agent does. Wrapping `dlopen` instead would break `RUNPATH` and `$ORIGIN`,
+//! and with them Julia; `LD_AUDIT` stops programs with much static TLS from starting.
+
+mod object;
+mod redirect;
+
+pub use object::Object;
+pub use redirect::redirect;
+
+use crate::{arch, guest, markers, rocm};
+
+/// Each is shown every library at least once.
+const WATCHERS: &[fn(&Object)] = &[markers::roctx::watch, rocm::watch];
+
+/// `caller` is an address in the library that is being initialised.
+pub extern "C" fn initialising(caller: usize) {
+    guest::unnoticed(|| Object::containing(caller).inspect(show));
+}
+
+/// A program built with `-pg` defines `__gmon_start__` itself, and would hide libraries from us.
+/// Its own `_init` calls that definition directly, so the rest can be given ours.
+pub fn outrank_gprof() {
+    let Some(program) = Object::find(|_| true) else { return };
+    if program.symbol(c"__gmon_start__").is_some() {
+        redirect(&program, &[(c"__gmon_start__", arch::__gmon_start__ as *const ())], |_| false);
+        Object::all().iter().for_each(show);
+    }
+}
+
+/// The path that the agent was loaded from.
+pub fn agent_path() -> Option<&'static std::ffi::CStr> {
+    Object::containing(initialising as *const () as usize).map(|agent| agent.path())
+}
+
+fn show(library: &Object) {
+    if !library.contains(initialising as *const () as usize) {
+        WATCHERS.iter().for_each(|watch| watch(library));
+    }
+}

@@ -1,0 +1,73 @@
+//! Puts the agent's functions in the place of a library's.
+//!
+//! Preloading catches only look-ups in the global scope. Python and Julia call `dlsym` on the
+//! library's own handle, and `RTLD_DEEPBIND` prefers the library too. So the library's symbol table
+//! is changed, in memory, to point at the agent. No code is patched.
+
+use super::Object;
+use crate::arch;
+use std::ffi::CStr;
+use std::mem::offset_of;
+
+/// Redirects those of the `functions` that `library` defines. Libraries that were loaded along
+/// with it may have bound them already; those that need a library whose name `is_library` are
+/// bound again. Returns false if some memory could not be written.
+pub fn redirect(
+    library: &Object,
+    functions: &[(&CStr, *const ())],
+    is_library: impl Fn(&CStr) -> bool,
+) -> bool {
+    let mut done = true;
+    for &(name, function) in functions {
+        if let Some(symbol) = library.symbol(name) {
+            let value = symbol as usize + offset_of!(libc::Elf64_Sym, st_value);
+            done &= overwrite(library, value, (function as usize).wrapping_sub(library.base));
+        }
+    }
+    Object::find(|user| {
+        if user.needed().any(&is_library) {
+            for relocation in
+                user.relocations().filter(|r| arch::SYMBOL_RELOCATIONS.contains(&r.kind))
+            {
+                if let Some(&(_, function)) =
+                    functions.iter().find(|(name, _)| *name == relocation.symbol)
+                {
+                    done &= overwrite(user, relocation.address, function as usize);
+                }
+            }
+        }
+        false
+    });
+    done
+}
+
+/// Stores a word in a loaded object, and leaves the page's protection as the loader set it.
+fn overwrite(object: &Object, address: usize, value: usize) -> bool {
+    let Some(segment) = object.segment(libc::PT_LOAD, address) else { return false };
+    // SAFETY: the call only reads a setting.
+    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let page = address & !(page_size - 1);
+    // The loader makes read-only those pages whose last byte is in this segment.
+    let sealed = object.segment(libc::PT_GNU_RELRO, page + page_size - 1).is_some();
+    let flags = if sealed { libc::PF_R } else { segment.p_flags };
+    let protection = [
+        (libc::PF_R, libc::PROT_READ),
+        (libc::PF_W, libc::PROT_WRITE),
+        (libc::PF_X, libc::PROT_EXEC),
+    ]
+    .into_iter()
+    .filter(|(flag, _)| flags & flag != 0)
+    .fold(0, |all, (_, protection)| all | protection);
+    let word = address as *mut usize;
+    // SAFETY: the address is an aligned word of a private mapping, which is writable for the store.
+    unsafe {
+        if word.read_volatile() != value {
+            if libc::mprotect(page as *mut _, page_size, protection | libc::PROT_WRITE) != 0 {
+                return false;
+            }
+            word.write_volatile(value);
+            libc::mprotect(page as *mut _, page_size, protection);
+        }
+    }
+    true
+}

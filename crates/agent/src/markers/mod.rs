@@ -1,0 +1,76 @@
+//! Ranges and marks that the program makes itself. The two vendors' APIs share what is here.
+
+mod nvtx;
+mod nvtx_attributes;
+mod registry;
+pub mod roctx;
+
+use crate::names::Name;
+use crate::thread::{self, Thread};
+use crate::{pause, session};
+use spanwise_wire::record::{Record, Stack};
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// Set in the id of a range whose start was not recorded, so that its stop is no surprise.
+const UNRECORDED: u64 = 1 << 62;
+
+/// `describe` writes the prefix records. Returns the depth, from zero.
+#[inline(always)]
+fn push(stack: Stack, name: Name, describe: impl FnOnce(&mut Thread)) -> c_int {
+    let depth = thread::with(
+        #[inline(always)]
+        |thread| {
+            if !pause::is_paused() {
+                describe(thread);
+            }
+            thread.push(stack, name)
+        },
+    );
+    depth.map_or(0, |depth| depth as c_int)
+}
+
+/// Returns the depth of the closed range, or a negative number if none was open.
+#[inline(always)]
+fn pop(stack: Stack) -> c_int {
+    let depth = thread::with(
+        #[inline(always)]
+        |thread| thread.pop(stack),
+    );
+    depth.flatten().map_or(-1, |depth| depth as c_int)
+}
+
+fn mark(name: Name, describe: impl FnOnce(&mut Thread)) {
+    record(name, describe, |name| Record::Mark { name, time: session::now() });
+}
+
+fn start(name: Name, describe: impl FnOnce(&mut Thread)) -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    let id = NEXT.fetch_add(1, Relaxed);
+    let recorded = record(name, describe, |name| Record::Start { name, id, time: session::now() });
+    if recorded { id } else { id | UNRECORDED }
+}
+
+fn stop(id: u64) {
+    if id & UNRECORDED == 0 {
+        thread::with(|thread| thread.write(Record::Stop { id, time: session::now() }));
+    }
+}
+
+fn name_thread(tid: u32, name: Name) {
+    thread::with(|thread| {
+        thread.write_named(name, |name| Record::ThreadName { tid, name, chosen: true })
+    });
+}
+
+fn record(
+    name: Name,
+    describe: impl FnOnce(&mut Thread),
+    record: impl FnOnce(spanwise_wire::record::Slot) -> Record<'static>,
+) -> bool {
+    let write = |thread: &mut Thread| {
+        describe(thread);
+        thread.event(name, record)
+    };
+    !pause::is_paused() && thread::with(write) == Some(true)
+}

@@ -1,0 +1,70 @@
+//! Identifies AMD GPUs from the KFD topology. PCI ids are reused across generations, so the name
+//! comes from the gfx version alone.
+
+use crate::names::Name;
+use crate::thread::Thread;
+use crate::{guest, session};
+use spanwise_wire::record::Record;
+use std::ffi::CString;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// For each node, the process that has been told of it.
+static DESCRIBED_IN: [AtomicU32; 256] = [const { AtomicU32::new(0) }; 256];
+
+pub fn describe_once(node: u32, thread: &mut Thread) {
+    let Some(described_in) = DESCRIBED_IN.get(node as usize) else { return };
+    if described_in.load(Relaxed) != session::number()
+        && guest::unnoticed(|| describe(node, thread)) == Some(true)
+    {
+        described_in.store(session::number(), Relaxed);
+    }
+}
+
+fn describe(node: u32, thread: &mut Thread) -> bool {
+    let properties = Properties::read(node);
+    let name = match properties.get("gfx_target_version") {
+        0 => "AMD GPU".to_owned(),
+        version => {
+            format!("AMD gfx{}{:x}{:x}", version / 10_000, version / 100 % 100, version % 100)
+        }
+    };
+    let index =
+        (0..node).filter(|&earlier| Properties::read(earlier).get("simd_count") > 0).count() as u32;
+    // Not every GPU has a unique id, and partitions share one; a node is unique on its host.
+    let (uuid_high, uuid_low) = (0, properties.get("unique_id"));
+    thread.write_named(Name::new(name.as_bytes()), |name| Record::Device {
+        device: node,
+        index,
+        name,
+        uuid_high,
+        uuid_low,
+        partition: node,
+    })
+}
+
+struct Properties(String);
+
+impl Properties {
+    /// Empty if the node cannot be read. Uses stdio, as ROCm itself does, so that both see the same
+    /// topology wherever that is served by a preloaded library.
+    fn read(node: u32) -> Self {
+        let path = CString::new(format!("/sys/class/kfd/kfd/topology/nodes/{node}/properties"))
+            .unwrap_or_default();
+        let mut text = vec![0u8; 4096];
+        // SAFETY: the strings end in zero, the buffer has the stated size, and the file is open.
+        let length = unsafe {
+            libc::fopen(path.as_ptr(), c"re".as_ptr()).as_mut().map_or(0, |file| {
+                let length = libc::fread(text.as_mut_ptr().cast(), 1, text.len(), file);
+                libc::fclose(file);
+                length
+            })
+        };
+        Self(String::from_utf8_lossy(&text[..length]).into_owned())
+    }
+
+    /// Zero if the property is missing.
+    fn get(&self, key: &str) -> u64 {
+        let value = self.0.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(' '));
+        value.and_then(|value| value.trim().parse().ok()).unwrap_or(0)
+    }
+}

@@ -1,0 +1,14 @@
+//! What the events add up to.
+//!
+//! A [`Summary`] is a fold over one file's batches, in any order. The recorder runs it as events
+//! arrive, so the result is ready when the program exits. A [`Report`] merges the summaries of all
+//! files and puts names to them.
+
+mod busy;
+pub mod gpus;
+pub mod names;
+mod report;
+mod summary;
+
+pub use report::{Part, Report, TextOptions};
+pub use summary::Summary;

@@ -1,0 +1,211 @@
+//! Names for people: demangled, and short enough for a column.
+
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+use spanwise_trace::{Kind, text};
+use std::borrow::Cow;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// PyTorch's and CUTLASS's kernels nest deeper than the demangler allows by default.
+const MAX_NESTING: u32 = 512;
+const ELLIPSIS: &str = "...";
+
+/// Words in template arguments that do not tell one kernel from another.
+const PLAIN_WORDS: &[&str] = &[
+    "Array",
+    "BFloat16",
+    "Half",
+    "LoadWithCast",
+    "LoadWithoutCast",
+    "OffsetCalculator",
+    "StoreWithCast",
+    "StoreWithoutCast",
+    "TrivialOffsetCalculator",
+    "__half",
+    "__nv_bfloat16",
+    "array",
+    "bool",
+    "char",
+    "const",
+    "double",
+    "false",
+    "float",
+    "int",
+    "long",
+    "operator",
+    "short",
+    "signed",
+    "true",
+    "tuple",
+    "unsigned",
+    "void",
+];
+
+/// The whole name of an event of this kind.
+pub fn full(kind: Kind, name: &[u8]) -> Cow<'_, str> {
+    if !matches!(kind, Kind::Kernel | Kind::Function | Kind::Sample) {
+        return text::to_utf8(name);
+    }
+    // AMD's symbol for a kernel's descriptor.
+    let name = name.strip_suffix(b".kd").unwrap_or(name);
+    demangle(name).map_or_else(|| text::to_utf8(name), Cow::Owned)
+}
+
+fn demangle(name: &[u8]) -> Option<String> {
+    let symbol = Symbol::new_with_options(
+        name.starts_with(b"_Z").then_some(name)?,
+        &ParseOptions::default().recursion_limit(MAX_NESTING),
+    );
+    symbol
+        .ok()?
+        .demangle_with_options(&DemangleOptions::default().recursion_limit(MAX_NESTING))
+        .ok()
+}
+
+/// A demangled name in at most `width` columns. It gives up the signature first, then namespaces,
+/// then all of the template's arguments but those that say what the kernel does.
+pub fn shorten(name: &str, width: usize) -> String {
+    let name = name.replace("(anonymous namespace)::", "");
+    let name = without_nested(name.strip_prefix("void ").unwrap_or(&name), ['(', ')']);
+    if name.width() <= width {
+        return name;
+    }
+    let name = without_nested(&name, ['{', '}']);
+    let Some((head, arguments)) = name.split_once('<') else { return cut(last_part(&name), width) };
+    let head = last_part(head);
+    let plain = format!("{head}<{}", without_namespaces(arguments));
+    if plain.width() <= width && !plain.contains("::") {
+        return plain;
+    }
+
+    // The innermost, and so the last, is usually the operation; the rest wrap it.
+    let mut words = telling_words(arguments);
+    let mut chosen = words.pop().unwrap_or(ELLIPSIS).to_owned();
+    while let Some(word) =
+        words.pop_if(|word| head.width() + word.width() + chosen.width() + 4 <= width)
+    {
+        chosen = format!("{word}, {chosen}");
+    }
+    let room = width.saturating_sub(2);
+    let chosen = cut(&chosen, room.saturating_sub(head.width()).max(room * 2 / 3));
+    format!("{}<{chosen}>", cut(head, room - chosen.width().min(room)))
+}
+
+/// The text in at most `width` columns, less its middle: names often differ only at the end.
+pub fn cut(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    let fitting = |characters: &mut dyn Iterator<Item = char>, mut room: usize| {
+        let fits = |character: &char| {
+            room.checked_sub(character.width().unwrap_or(0)).inspect(|&left| room = left).is_some()
+        };
+        characters.take_while(fits).map(char::len_utf8).sum::<usize>()
+    };
+    let room = width.saturating_sub(ELLIPSIS.len());
+    let start = fitting(&mut text.chars(), room - room / 3);
+    let end = text.len() - fitting(&mut text.chars().rev(), room / 3);
+    format!("{}{ELLIPSIS}{}", &text[..start], &text[end..])
+}
+
+fn without_nested(text: &str, [open, close]: [char; 2]) -> String {
+    let mut depth = 0usize;
+    let outside = |&character: &char| {
+        depth += usize::from(character == open);
+        let is_outside = depth == 0;
+        depth = depth.saturating_sub((character == close).into());
+        is_outside
+    };
+    text.chars().filter(outside).collect()
+}
+
+fn last_part(path: &str) -> &str {
+    path.rsplit("::").next().unwrap_or(path)
+}
+
+fn is_in_path(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | ':')
+}
+
+/// Leaves the `::` after a function or template, whose name is more than a namespace.
+fn without_namespaces(text: &str) -> String {
+    let is_scope = |part: &str| {
+        part.starts_with("::")
+            || part.contains("::::")
+            || part.trim_end_matches(|c| !is_in_path(c)).ends_with("::")
+    };
+    let parts = text.split_inclusive(|character| !is_in_path(character));
+    parts
+        .map(|part| if is_scope(part) { part } else { last_part(part) })
+        .collect::<String>()
+        .replace(" >", ">")
+}
+
+fn telling_words(arguments: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for path in arguments.split(|character| !is_in_path(character)) {
+        // A lambda has left an empty part; the function that it is in comes before that.
+        let word = path
+            .split("::")
+            .skip_while(|part| part.is_empty())
+            .take_while(|part| !part.is_empty())
+            .last();
+        let tells = |word: &&str| {
+            !word.starts_with(|first: char| first.is_ascii_digit()) && !PLAIN_WORDS.contains(word)
+        };
+        words.extend(word.filter(tells).filter(|word| !words.contains(word)));
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_code_is_demangled() {
+        assert_eq!(full(Kind::Kernel, b"_Z5saxpyPfPKff.kd"), "saxpy(float*, float const*, float)");
+        assert_eq!(full(Kind::Kernel, b"_Znot mangled \xff"), "_Znot mangled \\xff");
+        assert_eq!(full(Kind::Kernel, b"f"), "f");
+        assert_eq!(full(Kind::Range, b"_Z1fv"), "_Z1fv");
+    }
+
+    #[test]
+    fn short_names_keep_what_the_kernel_does() {
+        for (name, short) in [
+            ("saxpy(float*, float const*, float)", "saxpy"),
+            ("void lib::(anonymous namespace)::scale<float, 4>(float*)", "lib::scale<float, 4>"),
+            (
+                "void some::deep::name::space::reduce<other::name::space::Sum<int> >(int*)",
+                "reduce<Sum<int>>",
+            ),
+            (
+                "void at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<float>, std::array<char*, 3ul> >(int, at::native::CUDAFunctor_add<float>, std::array<char*, 3ul>)",
+                "vectorized_elementwise_kernel<CUDAFunctor_add>",
+            ),
+            (
+                "void at::native::elementwise_kernel<128, 2, at::native::gpu_kernel_impl_nocast<at::native::direct_copy_kernel_cuda(at::TensorIteratorBase&)::{lambda()#3}::operator()() const::{lambda(float)#1}>(at::TensorIteratorBase&)::{lambda(int)#1}>(int)",
+                "elementwise_kernel<direct_copy_kernel_cuda>",
+            ),
+            (
+                "sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n_tilesize128x128x32_warpgroupsize1x1x1_cublas",
+                "sm90_xmma_gemm_f32f32_tf32f32...ze1x1x1_cublas",
+            ),
+        ] {
+            assert_eq!(shorten(name, 46), short);
+        }
+    }
+
+    #[test]
+    fn nothing_overflows_its_column() {
+        for name in [
+            "漢字漢字漢字漢字漢字漢字<漢字漢字漢字漢字>",
+            "<<<<<<<<<<<<<<<<<<<<<<<<<",
+            "a<))))))))))))))))))(((((",
+            "::::::::::::::::::::<::",
+        ] {
+            (12..30).for_each(|width| {
+                assert!(shorten(name, width).width() <= width, "{name} in {width}")
+            });
+        }
+    }
+}

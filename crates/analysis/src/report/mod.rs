@@ -1,0 +1,261 @@
+//! The report on a job. Its fields are those of `report --json`, and so are promised to scripts.
+
+mod json;
+mod text;
+mod units;
+mod warnings;
+
+pub use text::TextOptions;
+
+use crate::busy::Busy;
+use crate::summary::{Summary, Totals};
+use crate::{gpus, names};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use spanwise_trace::{Catalog, Error, Kind, Nanos, Note, Trace, Window};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+/// What one recorder contributes.
+pub struct Part<'a> {
+    pub catalog: &'a Catalog,
+    pub summary: Summary,
+    /// Added to its times to put them on the report's clock.
+    pub shift: i64,
+    pub damaged_bytes: u64,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    /// Every recorder saw its command exit, and nothing was lost or damaged.
+    pub complete: bool,
+    pub lost_events: u64,
+    pub warnings: Vec<String>,
+    pub remarks: Vec<String>,
+    pub command: String,
+    pub sources: BTreeSet<String>,
+    /// The part of the recording that is reported, counted from its start.
+    pub from_ns: Nanos,
+    pub wall_ns: Nanos,
+    pub events: u64,
+    pub processes: Vec<ProcessRow>,
+    pub gpus: Vec<GpuRow>,
+    pub ranges: Vec<Row>,
+    pub marks: Vec<Row>,
+    pub calls: Vec<Row>,
+    pub kernels: Vec<Row>,
+    /// Fills too.
+    pub copies: Vec<Row>,
+    pub functions: Vec<Row>,
+    pub samples: Vec<SampleRow>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ProcessRow {
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub rank: Option<u32>,
+    pub host: String,
+    pub command: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct GpuRow {
+    pub name: String,
+    pub host: String,
+    pub index: u32,
+    pub uuid: String,
+    pub busy_ns: Nanos,
+    pub idle_ns: Nanos,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Row {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub domain: Option<String>,
+    pub count: u64,
+    pub total_ns: Nanos,
+    pub min_ns: Nanos,
+    pub max_ns: Nanos,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+    /// How many of `count` were never seen to end.
+    pub unfinished: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SampleRow {
+    pub name: String,
+    #[serde(rename = "self")]
+    pub own: u64,
+    pub total: u64,
+}
+
+impl Report {
+    pub fn of_trace(trace: &Trace) -> Result<Self, Error> {
+        Ok(Self::of_summaries(
+            trace,
+            trace.files.iter().map(Summary::of_file).collect::<Result<_, _>>()?,
+        ))
+    }
+
+    /// Those warnings that need no look at the events.
+    pub fn warnings_of(trace: &Trace) -> Vec<String> {
+        Self::of_summaries(trace, trace.files.iter().map(|_| Summary::default()).collect()).warnings
+    }
+
+    fn of_summaries(trace: &Trace, summaries: Vec<Summary>) -> Self {
+        let files = trace.files.iter().zip(summaries);
+        let parts: Vec<_> = files
+            .map(|(file, summary)| Part {
+                catalog: &file.catalog,
+                summary,
+                shift: file.shift,
+                damaged_bytes: file.damaged_bytes(),
+            })
+            .collect();
+        let mut report =
+            Self::new(&parts, Window { from: trace.start, to: trace.end() }, trace.window);
+        report.complete &= trace.unreadable.is_empty();
+        report.warnings.splice(
+            ..0,
+            trace.unreadable.iter().map(|error| format!("A file was left out: {error}.")),
+        );
+        report
+    }
+
+    /// `recorded` is the whole recording, and `window` the part of it that the summaries cover.
+    pub fn new(parts: &[Part], recorded: Window, window: Window) -> Self {
+        let from = window.from.max(recorded.from);
+        let catalogs = || parts.iter().map(|part| part.catalog);
+        let mut report = Self {
+            complete: parts.iter().all(warnings::is_complete),
+            lost_events: catalogs().fold(0, |sum, catalog| sum.saturating_add(catalog.lost_events)),
+            warnings: warnings::about(parts),
+            command: catalogs()
+                .next()
+                .map(|catalog| catalog.recording.command.clone())
+                .unwrap_or_default(),
+            sources: catalogs().flat_map(|catalog| catalog.sources.iter().cloned()).collect(),
+            from_ns: from - recorded.from,
+            wall_ns: window.to.min(recorded.to).saturating_sub(from),
+            processes: catalogs().flat_map(process_rows).collect(),
+            ..Self::default()
+        };
+        if from > recorded.to {
+            let length = units::duration(recorded.to - recorded.from);
+            report
+                .warnings
+                .push(format!("The window begins after the recording, which lasted {length}."));
+        }
+        let remarks =
+            catalogs().flat_map(|catalog| catalog.notes.values()).filter_map(|note| match note {
+                Note::Remark(remark) => Some(remark.clone()),
+                Note::Warning(_) => None,
+            });
+        report.remarks.extend(remarks.collect::<BTreeSet<_>>());
+        if catalogs().map(|catalog| &catalog.recording.clock).collect::<BTreeSet<_>>().len() > 1 {
+            let remark = "Hosts are aligned by their real-time clocks, and only as well as those agree: under NTP, to about a millisecond.";
+            report.remarks.push(remark.into());
+        }
+        report.add_gpus(parts);
+        report.add_rows(parts);
+        report
+    }
+
+    fn add_gpus(&mut self, parts: &[Part]) {
+        for gpu in gpus::of_job(parts.iter().map(|part| part.catalog)) {
+            let mut busy = Busy::default();
+            for (part, id) in gpu.ids.iter().map(|&(position, id)| (&parts[position], id)) {
+                if let Some(more) = part.summary.busy.get(&id) {
+                    busy.merge(more, |time| time.saturating_add_signed(part.shift));
+                }
+            }
+            let (busy_ns, is_estimate) = busy.total();
+            if is_estimate {
+                self.remarks.push(format!("The busy time of GPU {} is a close estimate: much of its work overlaps far-off work.", gpu.index));
+            }
+            let (name, uuid) = (gpu.device.name.clone(), gpu.device.uuid.clone());
+            let idle_ns = self.wall_ns.saturating_sub(busy_ns);
+            self.gpus.push(GpuRow {
+                name,
+                host: gpu.host.into(),
+                index: gpu.index,
+                uuid,
+                busy_ns,
+                idle_ns,
+            });
+        }
+    }
+
+    fn add_rows(&mut self, parts: &[Part]) {
+        type Name<'a> = Cow<'a, [u8]>;
+        let mut by_name = FxHashMap::<(Kind, Name, Name), Totals>::default();
+        let (mut all, mut stalls) = (Totals::default(), Totals::default());
+        for Part { catalog, summary, .. } in parts {
+            for (key, totals) in &summary.totals {
+                by_name
+                    .entry((key.kind, catalog.name(key.name), catalog.name(key.domain)))
+                    .or_default()
+                    .add(totals);
+            }
+        }
+        for ((kind, name, domain), totals) in by_name {
+            let name = names::full(kind, &name).into_owned();
+            let rows = match kind {
+                Kind::Range => &mut self.ranges,
+                Kind::Mark => &mut self.marks,
+                Kind::Call => &mut self.calls,
+                Kind::Kernel => &mut self.kernels,
+                Kind::Copy | Kind::Fill => &mut self.copies,
+                Kind::Function => &mut self.functions,
+                Kind::Stall => {
+                    stalls.add(&totals);
+                    continue;
+                }
+                Kind::Counter | Kind::Sample | Kind::Signal | Kind::Wait | Kind::Annotation => {
+                    continue;
+                }
+            };
+            all.add(&totals);
+            rows.push(Row {
+                name,
+                domain: (!domain.is_empty())
+                    .then(|| spanwise_trace::text::to_utf8(&domain).into_owned()),
+                count: totals.count,
+                total_ns: totals.total,
+                min_ns: totals.shortest,
+                max_ns: totals.longest,
+                bytes: matches!(kind, Kind::Copy | Kind::Fill).then_some(totals.values),
+                unfinished: totals.unfinished,
+            });
+        }
+        for rows in [
+            &mut self.ranges,
+            &mut self.marks,
+            &mut self.calls,
+            &mut self.kernels,
+            &mut self.copies,
+            &mut self.functions,
+        ] {
+            rows.sort_unstable_by(|a, b| {
+                (b.total_ns, b.count)
+                    .cmp(&(a.total_ns, a.count))
+                    .then_with(|| (&a.name, &a.domain).cmp(&(&b.name, &b.domain)))
+            });
+        }
+        self.events = all.count;
+        self.warnings.extend(warnings::about_events(&all, &stalls));
+    }
+}
+
+fn process_rows(catalog: &Catalog) -> impl Iterator<Item = ProcessRow> {
+    catalog.processes.values().map(|process| ProcessRow {
+        pid: process.pid,
+        parent_pid: process.parent_pid,
+        rank: process.rank,
+        host: catalog.recording.host.clone(),
+        command: process.command.clone(),
+    })
+}

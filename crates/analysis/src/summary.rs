@@ -1,0 +1,151 @@
+//! The fold over one file's events.
+
+use crate::busy::Busy;
+use rustc_hash::FxHashMap;
+use spanwise_trace::{
+    Batch, Catalog, DeviceId, Error, Event, Flags, Kind, NameId, Nanos, TraceFile, varint,
+};
+use std::collections::BTreeMap;
+
+/// A saved summary of any other version is ignored, and the events are folded afresh.
+const VERSION: u64 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    pub kind: Kind,
+    pub name: NameId,
+    pub domain: NameId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Totals {
+    pub count: u64,
+    pub total: Nanos,
+    pub shortest: Nanos,
+    pub longest: Nanos,
+    /// The sum of the events' values, which for copies are bytes.
+    pub values: u64,
+    pub unfinished: u64,
+    pub corrected: u64,
+}
+
+impl Default for Totals {
+    fn default() -> Self {
+        Self {
+            count: 0,
+            total: 0,
+            shortest: Nanos::MAX,
+            longest: 0,
+            values: 0,
+            unfinished: 0,
+            corrected: 0,
+        }
+    }
+}
+
+impl Totals {
+    #[inline(always)]
+    fn of(event: &Event) -> Self {
+        let (duration, flagged) = (event.duration(), |flag| event.flags.contains(flag).into());
+        let (unfinished, corrected) = (flagged(Flags::UNFINISHED), flagged(Flags::CORRECTED));
+        Self {
+            count: 1,
+            total: duration,
+            shortest: duration,
+            longest: duration,
+            values: event.value,
+            unfinished,
+            corrected,
+        }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, other: &Self) {
+        self.count = self.count.wrapping_add(other.count);
+        self.total = self.total.saturating_add(other.total);
+        self.shortest = self.shortest.min(other.shortest);
+        self.longest = self.longest.max(other.longest);
+        self.values = self.values.wrapping_add(other.values);
+        self.unfinished = self.unfinished.wrapping_add(other.unfinished);
+        self.corrected = self.corrected.wrapping_add(other.corrected);
+    }
+
+    fn fields(&mut self) -> [&mut u64; 7] {
+        let Self { count, total, shortest, longest, values, unfinished, corrected } = self;
+        [count, total, shortest, longest, values, unfinished, corrected]
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub(crate) totals: FxHashMap<Key, Totals>,
+    pub(crate) busy: BTreeMap<DeviceId, Busy>,
+}
+
+impl Summary {
+    /// Of the file's window. Starts from a summary that the recorder saved, if there is one.
+    pub fn of_file(file: &TraceFile) -> Result<Self, Error> {
+        let saved = file
+            .saved_summary()?
+            .and_then(|(bytes, offset)| Some((Self::load(&mut &bytes[..])?, offset)));
+        let (mut summary, offset) = saved.unwrap_or_default();
+        file.for_each_batch(offset, |batch| summary.add(batch, &file.catalog))?;
+        Ok(summary)
+    }
+
+    pub fn add(&mut self, batch: &Batch, catalog: &Catalog) {
+        let key =
+            |event: &Event| Key { kind: event.kind, name: event.name, domain: event.domain() };
+        for run in &batch.runs {
+            // One look-up for each stretch of like events, which a tight loop makes long.
+            for like in run.events.chunk_by(|a, b| key(a) == key(b)) {
+                let totals = self.totals.entry(key(&like[0])).or_default();
+                like.iter().for_each(|event| totals.add(&Totals::of(event)));
+            }
+            if let Some(device) = catalog.device_of(run.track) {
+                let busy = self.busy.entry(device).or_default();
+                run.events
+                    .iter()
+                    .filter(|event| event.kind.is_gpu_work())
+                    .for_each(|event| busy.add(event.start, event.end));
+            }
+        }
+    }
+
+    pub fn save(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        varint::put(&mut out, VERSION);
+        varint::put(&mut out, self.totals.len() as u64);
+        for (key, totals) in &self.totals {
+            let key = [key.kind as u64, key.name.0.into(), key.domain.0.into()];
+            let mut totals = *totals;
+            key.into_iter()
+                .chain(totals.fields().map(|field| *field))
+                .for_each(|number| varint::put(&mut out, number));
+        }
+        for (device, busy) in &self.busy {
+            varint::put(&mut out, device.0.into());
+            busy.save(&mut out);
+        }
+        out
+    }
+
+    fn load(bytes: &mut &[u8]) -> Option<Self> {
+        let mut summary = (varint::take(bytes)? == VERSION).then(Self::default)?;
+        for _ in 0..varint::take(bytes)? {
+            let kind = *Kind::ALL.get(varint::take(bytes)? as usize)?;
+            let key = Key {
+                kind,
+                name: NameId(varint::take_u32(bytes)?),
+                domain: NameId(varint::take_u32(bytes)?),
+            };
+            for field in summary.totals.entry(key).or_default().fields() {
+                *field = varint::take(bytes)?;
+            }
+        }
+        while !bytes.is_empty() {
+            summary.busy.insert(DeviceId(varint::take_u32(bytes)?), Busy::load(bytes)?);
+        }
+        Some(summary)
+    }
+}

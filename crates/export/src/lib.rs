@@ -1,0 +1,32 @@
+//! Writes traces in other tools' formats. Each format is a module, and a line in [`FORMATS`].
+
+mod perfetto;
+mod protobuf;
+
+use spanwise_trace::Trace;
+use std::io::{self, Write};
+
+pub struct Format {
+    pub name: &'static str,
+    /// Of the output, when the user names none.
+    pub extension: &'static str,
+    /// What to do with the output.
+    pub advice: &'static str,
+    /// Streams the trace's window, and returns the number of events.
+    pub write: fn(&Trace, &mut dyn Write) -> Result<u64, Error>,
+}
+
+pub const FORMATS: &[Format] = &[Format {
+    name: "perfetto",
+    extension: "pftrace",
+    advice: "Open it at https://ui.perfetto.dev",
+    write: perfetto::write,
+}];
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Read(#[from] spanwise_trace::Error),
+    #[error(transparent)]
+    Write(#[from] io::Error),
+}

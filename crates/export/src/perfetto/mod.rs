@@ -1,0 +1,210 @@
+//! Perfetto's protobuf format: process, thread and stream tracks, arguments, and arrows for links.
+
+mod fields;
+mod packets;
+mod tracks;
+
+use crate::Error;
+use crate::protobuf::Message;
+use fields::{annotation, event, interned};
+use packets::Packets;
+use rustc_hash::FxHashMap;
+use spanwise_analysis::names;
+use spanwise_trace::{
+    Arg, Catalog, Entry, Event, Kind, LinkKind, NameId, Nanos, Trace, TrackId, Value, text,
+};
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+use std::io::{self, Write};
+use tracks::Tracks;
+
+/// A slice must list its arrows when it begins, but a link is known only at its other end. So
+/// events wait this long before they are written. A longer link is given as an argument instead.
+const DELAY: usize = 1 << 19;
+
+struct Waiting {
+    file: usize,
+    track: TrackId,
+    event: Event,
+    args: Box<[Arg]>,
+    /// The fields that start and end its arrows.
+    flows: Message,
+    /// The call that launched it, if no arrow can lead from there.
+    distant_launch: Option<NameId>,
+}
+
+pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
+    let packets = Packets::new(out, trace.start.min(trace.window.from))?;
+    let mut slices = Slices {
+        trace,
+        packets,
+        tracks: Tracks::new(trace),
+        names: FxHashMap::default(),
+        ends: BinaryHeap::new(),
+        written: 0,
+    };
+    let mut waiting = VecDeque::<Waiting>::new();
+    let mut flows = 0;
+    trace.for_each(|Entry { number, file, track, event, args, links }| {
+        let mut entry = Waiting {
+            file,
+            track,
+            event,
+            args: args.into(),
+            flows: Message::default(),
+            distant_launch: None,
+        };
+        let first_waiting = number - waiting.len() as u64;
+        for link in links {
+            match link
+                .from
+                .number
+                .and_then(|origin| waiting.get_mut(origin.checked_sub(first_waiting)? as usize))
+            {
+                Some(origin) => {
+                    flows += 1;
+                    origin.flows.fixed(event::FLOW_IDS, flows);
+                    entry.flows.fixed(event::TERMINATING_FLOW_IDS, flows);
+                }
+                None if link.kind == LinkKind::Launch => {
+                    entry.distant_launch = Some(link.from.name)
+                }
+                None => {}
+            }
+        }
+        if waiting.len() == DELAY {
+            waiting.pop_front().map_or(Ok(()), |oldest| slices.write(&oldest))?;
+        }
+        waiting.push_back(entry);
+        Ok::<_, Error>(())
+    })?;
+    waiting.iter().try_for_each(|entry| slices.write(entry))?;
+    slices.end_until(Nanos::MAX)?;
+    slices.packets.flush()?;
+    Ok(slices.written)
+}
+
+struct Slices<'a> {
+    trace: &'a Trace,
+    packets: Packets<'a>,
+    tracks: Tracks<'a>,
+    /// So that each name is demangled once.
+    names: FxHashMap<(usize, Kind, NameId), u64>,
+    /// Of the open slices, with their lanes.
+    ends: BinaryHeap<Reverse<(Nanos, u64)>>,
+    written: u64,
+}
+
+impl Slices<'_> {
+    fn write(&mut self, entry: &Waiting) -> io::Result<()> {
+        let &Waiting { file, track, event, .. } = entry;
+        let (category, shape) = match event.kind {
+            Kind::Range => ("range", event::SLICE_BEGIN),
+            Kind::Call => ("call", event::SLICE_BEGIN),
+            Kind::Kernel => ("kernel", event::SLICE_BEGIN),
+            Kind::Copy => ("copy", event::SLICE_BEGIN),
+            Kind::Fill => ("fill", event::SLICE_BEGIN),
+            Kind::Function => ("function", event::SLICE_BEGIN),
+            Kind::Stall => ("profiler", event::SLICE_BEGIN),
+            Kind::Mark => ("mark", event::INSTANT),
+            Kind::Sample => ("sample", event::INSTANT),
+            Kind::Annotation => ("annotation", event::INSTANT),
+            Kind::Counter => ("counter", event::COUNTER),
+            // The reader has made links of these.
+            Kind::Signal | Kind::Wait => return Ok(()),
+        };
+        self.written += 1;
+        // Perfetto keeps ties in file order, so an end goes before the begin that touches it.
+        self.end_until(event.start)?;
+        let lane = self.tracks.place(file, track, &event, &mut self.packets)?;
+        let mut fields = Message::default();
+        fields.number(event::TYPE, shape).number(event::TRACK_UUID, lane);
+        if shape == event::COUNTER {
+            fields.fixed(event::DOUBLE_COUNTER_VALUE, event.value);
+        } else {
+            let catalog = &self.trace.files[file].catalog;
+            let intern_name = || {
+                self.packets.intern(
+                    interned::EVENT_NAMES,
+                    &names::full(event.kind, &catalog.name(event.name)),
+                )
+            };
+            fields.number(
+                event::NAME_IID,
+                *self.names.entry((file, event.kind, event.name)).or_insert_with(intern_name),
+            );
+            fields
+                .number(event::CATEGORY_IIDS, self.packets.intern(interned::CATEGORIES, category));
+            Annotations { catalog, packets: &mut self.packets, fields: &mut fields }.add_all(entry);
+        }
+        if shape == event::SLICE_BEGIN {
+            self.ends.push(Reverse((event.end, lane)));
+        }
+        self.packets.event(event.start, |event| {
+            event.0.extend(fields.0.iter().chain(&entry.flows.0));
+            event
+        })
+    }
+
+    fn end_until(&mut self, time: Nanos) -> io::Result<()> {
+        while let Some(&Reverse((end, lane))) = self.ends.peek().filter(|next| next.0.0 <= time) {
+            self.ends.pop();
+            self.packets.event(end, |event| {
+                event.number(event::TYPE, event::SLICE_END).number(event::TRACK_UUID, lane)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// Adds a slice's arguments to its fields.
+struct Annotations<'a, 'b> {
+    catalog: &'a Catalog,
+    packets: &'a mut Packets<'b>,
+    fields: &'a mut Message,
+}
+
+impl Annotations<'_, '_> {
+    fn add_all(&mut self, Waiting { event, args, distant_launch, .. }: &Waiting) {
+        let catalog = self.catalog;
+        args.iter().for_each(|arg| self.add(&text::to_utf8(&catalog.name(arg.key)), arg.value));
+        let own = [
+            (
+                "bytes",
+                matches!(event.kind, Kind::Copy | Kind::Fill)
+                    .then_some(Value::Unsigned(event.value)),
+            ),
+            ("correlation", (event.correlation != 0).then_some(Value::Unsigned(event.correlation))),
+            ("domain", (event.domain() != NameId(0)).then_some(Value::Text(event.domain()))),
+            ("launched_by", distant_launch.map(Value::Text)),
+        ];
+        own.into_iter()
+            .filter_map(|(key, value)| Some((key, value?)))
+            .for_each(|(key, value)| self.add(key, value));
+        event
+            .flags
+            .iter_names()
+            .for_each(|(flag, _)| self.add(&flag.to_lowercase(), Value::Bool(true)));
+    }
+
+    fn add(&mut self, key: &str, value: Value) {
+        let key = self.packets.intern(interned::ANNOTATION_NAMES, key);
+        let mut string = |text: &str| self.packets.intern(interned::ANNOTATION_STRINGS, text);
+        self.fields.message(event::DEBUG_ANNOTATIONS, |fields| {
+            fields.number(annotation::NAME_IID, key);
+            match value {
+                Value::Unsigned(number) => fields.number(annotation::UINT, number),
+                Value::Signed(number) => fields.number(annotation::INT, number as u64),
+                Value::Float(bits) => fields.fixed(annotation::DOUBLE, bits),
+                Value::Bool(truth) => fields.number(annotation::BOOL, truth),
+                Value::Text(name) => fields.number(
+                    annotation::STRING_IID,
+                    string(&text::to_utf8(&self.catalog.name(name))),
+                ),
+                Value::Extent([x, y, z]) => {
+                    fields.number(annotation::STRING_IID, string(&format!("{x}, {y}, {z}")))
+                }
+            }
+        });
+    }
+}

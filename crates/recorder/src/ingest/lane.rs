@@ -1,0 +1,115 @@
+//! Pairs one thread's pushes and pops.
+//!
+//! A push takes its place in the list at once and the pop fills in its end, so the list is in
+//! order of start without any sorting.
+
+use super::output::Output;
+use spanwise_trace::{ArgTable, Checkpoint, Event, Flags, Nanos, Run, TrackId};
+use spanwise_wire::record::Stack;
+
+/// A program that pushes and never pops must not fill the memory. Deeper ranges are stored at
+/// once, as unfinished.
+const MAX_OPEN: usize = 1 << 14;
+
+#[derive(Default)]
+pub struct Lane {
+    pub track: Option<TrackId>,
+    events: Vec<Event>,
+    /// Of all stacks together, in the order of `events`.
+    open: Vec<Open>,
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    index: usize,
+    depth: u32,
+    stack: Stack,
+}
+
+impl Lane {
+    #[inline(always)]
+    pub fn add(&mut self, event: Event) {
+        self.events.push(event);
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, stack: Stack, depth: u32, event: Event) {
+        if self.open.len() < MAX_OPEN {
+            self.open.push(Open { index: self.events.len(), depth, stack });
+        }
+        self.events.push(Event { flags: Flags::UNFINISHED, ..event });
+    }
+
+    /// Does nothing if the push was not recorded: it was dropped, or made while paused, or made
+    /// by the parent before a fork.
+    #[inline(always)]
+    pub fn pop(&mut self, stack: Stack, depth: u32, time: Nanos) {
+        let open = match self.open.last() {
+            Some(open) if open.stack == stack => self.open.pop_if(|open| open.depth == depth),
+            _ => self.take_covered(stack, depth),
+        };
+        if let Some(event) = open.and_then(|open| self.events.get_mut(open.index)) {
+            (event.end, event.flags) = (time.max(event.start), Flags::empty());
+        }
+    }
+
+    /// The innermost of a stack, when another stack has been pushed since.
+    #[cold]
+    fn take_covered(&mut self, stack: Stack, depth: u32) -> Option<Open> {
+        let position = self.open.iter().rposition(|open| open.stack == stack)?;
+        (self.open[position].depth == depth).then(|| self.open.remove(position))
+    }
+
+    /// Gives up on the ranges of a stack from `depth` inwards, whose pops were dropped. They end
+    /// with the last thing that is known, which keeps them inside their parents.
+    pub fn abandon(&mut self, stack: Stack, depth: u32) {
+        let Some(first) = self.open.iter().find(|open| open.stack == stack && open.depth >= depth)
+        else {
+            return;
+        };
+        let last_known =
+            self.events[first.index..].iter().map(|event| event.end).max().unwrap_or(0);
+        for open in self.open.extract_if(.., |open| open.stack == stack && open.depth >= depth) {
+            self.events[open.index].end = last_known;
+        }
+    }
+
+    /// Takes out the events that have ended. The arguments of the rest move from the table of the
+    /// `old` batch to the new one.
+    pub fn take_ended(&mut self, old: &ArgTable, out: &mut Output) -> Option<Run> {
+        let run = (self.events.len() > self.open.len()).then(|| {
+            let mut ended = std::mem::take(&mut self.events);
+            self.events = out.list_for(ended.len());
+            // Close up the gaps as the open ones are taken out.
+            let ends: Vec<_> =
+                self.open.iter().skip(1).map(|open| open.index).chain([ended.len()]).collect();
+            for (taken, (open, end)) in self.open.iter_mut().zip(ends).enumerate() {
+                self.events.push(ended[open.index]);
+                ended.copy_within(open.index + 1..end, open.index - taken);
+                open.index = taken;
+            }
+            ended.truncate(ended.len() - self.open.len());
+            ended
+        });
+        self.events.iter_mut().for_each(|event| *event = out.args.adopt(event, old));
+        Some(Run { track: self.track?, events: run? })
+    }
+
+    pub fn add_open(&self, args: &ArgTable, checkpoint: &mut Checkpoint) {
+        let Some(track) = self.track else { return };
+        for open in &self.open {
+            let event = checkpoint.state.args.adopt(&self.events[open.index], args);
+            checkpoint.state.push(track, Event { end: checkpoint.time.max(event.start), ..event });
+        }
+    }
+
+    /// Ends what is still open with the thread, as unfinished.
+    pub fn finish(mut self, end: Nanos, out: &mut Output) {
+        let Some(track) = self.track else { return };
+        for open in &self.open {
+            let event = &mut self.events[open.index];
+            event.end = end.max(event.start);
+        }
+        out.add_run(Run { track, events: self.events });
+    }
+}

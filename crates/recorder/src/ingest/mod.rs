@@ -1,0 +1,204 @@
+//! Turns the records of all rings into definitions, batches of events and checkpoints.
+
+mod gpu;
+mod lane;
+mod output;
+mod process;
+mod ring;
+mod tally;
+mod waits;
+
+use crate::clock::{self, Clock};
+use crate::procfs;
+use output::Output;
+use process::ProcessState;
+use ring::RingState;
+use rustc_hash::FxHashMap;
+use spanwise_trace::{Batch, Checkpoint, Fact, Nanos, Note, Process, ProcessId, Sink};
+use spanwise_wire::control::Control;
+use spanwise_wire::ring::RingId;
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub struct Ingest {
+    out: Output,
+    control: &'static Control,
+    /// By the number that the door gave.
+    processes: FxHashMap<u32, ProcessState>,
+    rings: FxHashMap<RingId, RingState>,
+    joined: u32,
+    latest_exit: Nanos,
+    /// Whether there were records since the latest `publish`.
+    news: bool,
+}
+
+impl Ingest {
+    pub fn new(clock: Clock, control: &'static Control) -> Self {
+        let (processes, rings) = Default::default();
+        Self {
+            out: Output::new(clock),
+            control,
+            processes,
+            rings,
+            joined: 0,
+            latest_exit: 0,
+            news: false,
+        }
+    }
+
+    pub fn define(&mut self, fact: Fact) {
+        self.out.define(fact);
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        self.out.note_once(Note::Warning(warning));
+    }
+
+    pub fn keep_up(&mut self, now: Nanos) {
+        self.out.clock.keep_up(now);
+    }
+
+    pub fn knows(&self, process: u32) -> bool {
+        self.processes.contains_key(&process)
+    }
+
+    pub fn live_processes(&self) -> usize {
+        self.processes.len()
+    }
+
+    /// When the last event of the processes that have ended was.
+    pub fn latest_exit(&self) -> Nanos {
+        self.latest_exit
+    }
+
+    pub fn buffered(&self) -> usize {
+        self.out.buffered
+    }
+
+    pub fn has_news(&self) -> bool {
+        self.news
+    }
+
+    pub fn join(&mut self, number: u32, mut process: Process) {
+        // The same pid again: it has run `exec`, or has died and its pid is another's.
+        for earlier in self
+            .processes
+            .values_mut()
+            .map(|state| &mut state.facts)
+            .filter(|earlier| earlier.pid == process.pid)
+        {
+            earlier.end.get_or_insert(process.start);
+            if earlier.birth == process.birth {
+                process.execs = process.execs.max(earlier.execs + 1);
+            }
+        }
+        self.joined += 1;
+        self.processes
+            .insert(number, ProcessState::new(ProcessId(self.joined), process, &mut self.out));
+    }
+
+    /// Finds out which processes have ended.
+    pub fn call_the_roll(&mut self, now: Nanos) {
+        for ProcessState { facts, .. } in self.processes.values_mut() {
+            if facts.end.is_none() && procfs::is_gone(facts) {
+                facts.end = Some(clock::now().max(now));
+            }
+        }
+    }
+
+    /// Treats the processes that are still running as ended. Returns whether there were any.
+    pub fn abandon_processes(&mut self, now: Nanos) -> bool {
+        let mut running: Vec<_> = self
+            .processes
+            .values_mut()
+            .map(|state| &mut state.facts)
+            .filter(|facts| facts.end.is_none())
+            .collect();
+        running.iter_mut().for_each(|facts| facts.end = Some(now));
+        let Some(first) = running.iter().min_by_key(|facts| facts.start) else { return false };
+        let program = first.command.split(' ').next().unwrap_or_default();
+        let others = if running.len() > 1 {
+            format!(" and {} more", running.len() - 1)
+        } else {
+            String::new()
+        };
+        let warning = format!(
+            "Process {} ({program}){others} outlived the command, and the recording.",
+            first.pid
+        );
+        self.warn(warning);
+        true
+    }
+
+    /// The processes for which the next drain is the last.
+    pub fn gone_processes(&self) -> Vec<u32> {
+        self.processes
+            .iter()
+            .filter(|(_, state)| state.facts.end.is_some())
+            .map(|(&number, _)| number)
+            .collect()
+    }
+
+    pub fn records(&mut self, id: RingId, words: &[u64]) {
+        let Some(process) = self.processes.get_mut(&id.process()) else { return };
+        self.news = true;
+        let ring = self.rings.entry(id).or_default();
+        if let Some(end) = ring.records(words, process, &mut self.out)
+            && let Some(ring) = self.rings.remove(&id)
+        {
+            end_ring(ring, end, self.control, &mut self.out);
+        }
+    }
+
+    pub fn after_drain(&mut self, now: Nanos, gone: &[u32]) {
+        for &number in gone {
+            let Some(process) = self.processes.remove(&number) else { continue };
+            let end = process.facts.end.unwrap_or(now);
+            for (_, ring) in self.rings.extract_if(|id, _| id.process() == number) {
+                end_ring(ring, end, self.control, &mut self.out);
+            }
+            process.finish(end, &mut self.out);
+            self.latest_exit = self.latest_exit.max(end);
+            self.news = true;
+        }
+        for process in self.processes.values_mut() {
+            process.gpu.settle(now, &mut self.out);
+        }
+    }
+
+    /// Gives the sink the new definitions, and then the events that have ended.
+    pub fn publish(&mut self, sink: &mut dyn Sink) -> io::Result<()> {
+        self.news = false;
+        self.out.update_notes(self.control);
+        let mut batch = self.out.take_batch();
+        for ring in self.rings.values_mut() {
+            batch.runs.extend(ring.lane.take_ended(&batch.args, &mut self.out));
+        }
+        batch.sort();
+        let defined = sink.define(&self.out.take_definitions());
+        let stored = sink.events(&batch);
+        self.out.recycle(batch);
+        defined.and(stored)
+    }
+
+    /// The state just after `publish`. Every ring has been read up to the time `drained`.
+    pub fn checkpoint(&mut self, drained: Nanos) -> Checkpoint {
+        let mut checkpoint = Checkpoint {
+            time: clock::now(),
+            real_time: clock::real_time(),
+            watermark: drained,
+            state: Batch::default(),
+        };
+        self.rings.values().for_each(|ring| ring.lane.add_open(&self.out.args, &mut checkpoint));
+        self.processes.values_mut().for_each(|process| process.add_state(&mut checkpoint));
+        checkpoint.state.sort();
+        checkpoint
+    }
+}
+
+fn end_ring(ring: RingState, end: Nanos, control: &Control, out: &mut Output) {
+    if ring.keeper {
+        _ = control.keepers.fetch_update(Relaxed, Relaxed, |keepers| keepers.checked_sub(1));
+    }
+    ring.lane.finish(end, out);
+}

@@ -1,0 +1,140 @@
+//! What the threads of one process share: their tracks, and the ranges that cross between them.
+
+use super::gpu::Gpu;
+use super::output::Output;
+use super::tally::Trouble;
+use crate::procfs;
+use rustc_hash::FxHashMap;
+use spanwise_trace::{
+    Arg, Checkpoint, Event, Fact, Flags, Kind, NameId, Nanos, Process, ProcessId, Track, TrackId,
+    TrackKind,
+};
+use std::collections::BTreeMap;
+
+/// A program that starts ranges and never stops them must not fill the memory. Beyond this many,
+/// the oldest is stored as unfinished.
+const MAX_OPEN: usize = 1 << 18;
+
+pub struct ProcessState {
+    id: ProcessId,
+    pub facts: Process,
+    pub gpu: Gpu,
+    threads: FxHashMap<u32, Thread>,
+    range_track: Option<TrackId>,
+    stall_track: Option<TrackId>,
+    /// Ids grow with time.
+    started: BTreeMap<u64, (TrackId, Event, Vec<Arg>)>,
+    /// The ring of the thread that stopped a range can be drained before that of its start.
+    early_stops: BTreeMap<u64, Nanos>,
+}
+
+#[derive(Default)]
+struct Thread {
+    track: Option<TrackId>,
+    name: NameId,
+    chosen: bool,
+}
+
+impl ProcessState {
+    pub fn new(id: ProcessId, facts: Process, out: &mut Output) -> Self {
+        out.define(Fact::Process(id, facts.clone()));
+        let (threads, started, early_stops) = Default::default();
+        Self {
+            id,
+            gpu: Gpu::new(id, facts.start),
+            facts,
+            threads,
+            range_track: None,
+            stall_track: None,
+            started,
+            early_stops,
+        }
+    }
+
+    pub fn thread_track(&mut self, tid: u32, out: &mut Output) -> TrackId {
+        let thread = self.threads.entry(tid).or_default();
+        *thread.track.get_or_insert_with(|| {
+            // A thread that only calls CUDA never runs the agent's code.
+            if thread.name == NameId(0) {
+                thread.name =
+                    out.name(procfs::thread_name(self.facts.pid, tid).unwrap_or_default());
+            }
+            out.new_track(Track {
+                process: self.id,
+                kind: TrackKind::Thread { tid },
+                name: thread.name,
+            })
+        })
+    }
+
+    pub fn name_thread(&mut self, tid: u32, name: NameId, chosen: bool, out: &mut Output) {
+        let thread = self.threads.entry(tid).or_default();
+        if chosen || !thread.chosen {
+            if let Some(track) = thread.track.filter(|_| thread.name != name) {
+                out.define(Fact::Track(
+                    track,
+                    Track { process: self.id, kind: TrackKind::Thread { tid }, name },
+                ));
+            }
+            (thread.name, thread.chosen) = (name, chosen);
+        }
+    }
+
+    pub fn stall(&mut self, start: Nanos, end: Nanos, out: &mut Output) {
+        let track = *self.stall_track.get_or_insert_with(|| own_track(self.id, "Profiler", out));
+        let name = out.name("waiting for the recorder");
+        out.add(
+            track,
+            Event { start, end: end.max(start), name, kind: Kind::Stall, ..Event::default() },
+            &[],
+        );
+    }
+
+    pub fn start_range(&mut self, id: u64, event: Event, args: Vec<Arg>, out: &mut Output) {
+        let track = *self.range_track.get_or_insert_with(|| own_track(self.id, "Ranges", out));
+        self.started.insert(id, (track, event, args));
+        if let Some(time) = self.early_stops.remove(&id) {
+            self.stop_range(id, time, out);
+        } else if self.started.len() > MAX_OPEN
+            && let Some((_, (track, oldest, args))) = self.started.pop_first()
+        {
+            out.add(track, unfinished(oldest, event.start), &args);
+        }
+    }
+
+    pub fn stop_range(&mut self, id: u64, time: Nanos, out: &mut Output) {
+        if let Some((track, event, args)) = self.started.remove(&id) {
+            out.add(track, Event { end: time.max(event.start), ..event }, &args);
+        } else if self.early_stops.insert(id, time).is_some()
+            || self.early_stops.len() > MAX_OPEN && self.early_stops.pop_first().is_some()
+        {
+            out.tally.add(Trouble::StrayStop, 1);
+        }
+    }
+
+    pub fn add_state(&mut self, checkpoint: &mut Checkpoint) {
+        for (track, event, args) in self.started.values() {
+            let args = checkpoint.state.args.intern(args);
+            checkpoint.state.push(*track, Event { args, ..unfinished(*event, checkpoint.time) });
+        }
+        self.gpu.add_state(checkpoint);
+    }
+
+    pub fn finish(self, end: Nanos, out: &mut Output) {
+        for (track, event, args) in self.started.into_values() {
+            out.add(track, unfinished(event, end), &args);
+        }
+        out.tally.add(Trouble::StrayStop, self.early_stops.len() as u64);
+        self.gpu.finish(out);
+        out.define(Fact::Process(self.id, self.facts));
+    }
+}
+
+fn own_track(process: ProcessId, name: &str, out: &mut Output) -> TrackId {
+    let name = out.name(name);
+    out.new_track(Track { process, kind: TrackKind::Process, name })
+}
+
+fn unfinished(event: Event, end: Nanos) -> Event {
+    Event { end: end.max(event.start), flags: Flags::UNFINISHED, ..event }
+}

@@ -1,0 +1,294 @@
+//! Interprets the records of one ring.
+
+use super::gpu::Work;
+use super::lane::Lane;
+use super::output::Output;
+use super::process::ProcessState;
+use super::tally::Trouble;
+use spanwise_trace::{Arg, Device, Event, Fact, Kind, NameId, Nanos, Note, TrackId, Value, text};
+use spanwise_wire::record::{Clock, Key, Record, SLOTS, Slot, Stack, WorkKind};
+
+/// More than the agent ever sends for one event.
+const MAX_ARGS: usize = 64;
+
+pub struct RingState {
+    pub lane: Lane,
+    pub keeper: bool,
+    tid: u32,
+    names: Box<[NameId; SLOTS]>,
+    /// The parts of a name so far.
+    text: Vec<u8>,
+    /// Whether there is anything in `prefix`.
+    prefixed: bool,
+    prefix: Prefix,
+}
+
+/// What prefix records have said about the next event.
+#[derive(Default)]
+struct Prefix {
+    domain: NameId,
+    correlation: u64,
+    launches: bool,
+    args: Vec<Arg>,
+}
+
+impl Default for RingState {
+    fn default() -> Self {
+        let (lane, prefix, text) = Default::default();
+        Self {
+            lane,
+            keeper: false,
+            tid: 0,
+            names: Box::new([NameId(0); SLOTS]),
+            text,
+            prefixed: false,
+            prefix,
+        }
+    }
+}
+
+impl RingState {
+    /// Returns the time at which the thread ended, if it has.
+    pub fn records(
+        &mut self,
+        mut words: &[u64],
+        process: &mut ProcessState,
+        out: &mut Output,
+    ) -> Option<Nanos> {
+        while let Some(record) = Record::decode(&mut words) {
+            match record {
+                Record::Push { name, stack, depth, time }
+                    if !self.prefixed && self.lane.track.is_some() =>
+                {
+                    self.lane.push(
+                        stack,
+                        depth,
+                        self.instant(kind_of(stack), name, out.clock.nanos(time)),
+                    );
+                    out.buffered += 1;
+                }
+                Record::Pop { stack, depth, time } => {
+                    self.lane.pop(stack, depth, out.clock.nanos(time))
+                }
+                Record::ThreadEnd { time } => return Some(out.clock.nanos(time)),
+                record => self.other_record(record, process, out),
+            }
+        }
+        if !words.is_empty() {
+            out.tally.add(Trouble::Garbage, 1);
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn other_record(&mut self, record: Record, process: &mut ProcessState, out: &mut Output) {
+        match record {
+            Record::Name { slot, offset, last, text } => {
+                self.name_part(slot, offset, last, text, out)
+            }
+            Record::Thread { tid, keeper } => (self.tid, self.keeper) = (tid, keeper),
+            Record::ThreadName { tid, name, chosen } => {
+                process.name_thread(tid, self.name(name), chosen, out)
+            }
+            Record::Gap { stack, depth } => {
+                self.take_prefix();
+                self.lane.abandon(stack, depth);
+            }
+            Record::Waited { start, end } => {
+                process.stall(out.clock.nanos(start), out.clock.nanos(end), out)
+            }
+            Record::Pause { paused, time } => {
+                let name = out.name(if paused { "capture paused" } else { "capture resumed" });
+                let start = out.clock.nanos(time);
+                self.add_to_lane(
+                    Event { start, end: start, name, kind: Kind::Mark, ..Event::default() },
+                    process,
+                    out,
+                );
+                out.note_once(Note::Remark(
+                    "The program paused the capture for part of its run.".into(),
+                ));
+            }
+
+            Record::Push { name, stack, depth, time } => {
+                let (event, prefix) = self.described(kind_of(stack), name, out.clock.nanos(time));
+                let track = self.track(process, out);
+                if prefix.launches {
+                    process.gpu.launched(track, event);
+                }
+                self.lane.push(
+                    stack,
+                    depth,
+                    Event { args: out.args.intern(&prefix.args), ..event },
+                );
+                out.buffered += 1;
+            }
+            Record::Mark { name, time } => {
+                let (event, prefix) = self.described(Kind::Mark, name, out.clock.nanos(time));
+                self.add_to_lane(
+                    Event { args: out.args.intern(&prefix.args), ..event },
+                    process,
+                    out,
+                );
+            }
+            Record::Start { name, id, time } => {
+                let (event, prefix) = self.described(Kind::Range, name, out.clock.nanos(time));
+                process.start_range(id, event, prefix.args, out);
+            }
+            Record::Stop { id, time } => process.stop_range(id, out.clock.nanos(time), out),
+            Record::Call { name, tid, start, end } => {
+                let (mut event, prefix) = self.described(Kind::Call, name, out.clock.nanos(start));
+                event.end = out.clock.nanos(end).max(event.start);
+                let track = process.thread_track(tid, out);
+                if prefix.launches {
+                    process.gpu.launched(track, event);
+                }
+                out.add(track, event, &prefix.args);
+            }
+            Record::Work { kind, name, device, queue, correlation, bytes, clock, start, end } => {
+                let nanos = |time| match clock {
+                    Clock::Ticks if time != 0 => out.clock.nanos(spanwise_wire::Ticks(time)),
+                    _ => time,
+                };
+                let kind = match kind {
+                    WorkKind::Kernel => Kind::Kernel,
+                    WorkKind::Copy => Kind::Copy,
+                    WorkKind::Fill => Kind::Fill,
+                };
+                let (event, prefix) = self.described(kind, name, nanos(start));
+                let event = Event { end: nanos(end), correlation, value: bytes, ..event };
+                process.gpu.work(Work { event, args: prefix.args, device, queue }, out);
+            }
+
+            Record::Domain { name } => self.prefix().domain = self.name(name),
+            Record::Correlation { id, launches } => {
+                (self.prefix().correlation, self.prefix().launches) = (id, launches)
+            }
+            Record::Category { name } => {
+                self.argument("category", Value::Text(self.name(name)), out)
+            }
+            Record::Argument { key, value } => {
+                let (key, value) = match key {
+                    Key::PayloadUnsigned => ("payload", Value::Unsigned(value)),
+                    Key::PayloadSigned => ("payload", Value::Signed(value as i64)),
+                    Key::PayloadFloat => ("payload", Value::Float(value)),
+                    Key::Color => ("color", Value::Unsigned(value)),
+                    Key::Category => ("category", Value::Unsigned(value)),
+                    Key::GraphNode => ("graph_node", Value::Unsigned(value)),
+                    Key::Pageable => ("pageable", Value::Bool(value != 0)),
+                };
+                self.argument(key, value, out);
+            }
+            Record::Shape {
+                grid_x,
+                grid_y,
+                grid_z,
+                block_x,
+                block_y,
+                block_z,
+                registers,
+                shared_bytes,
+            } => {
+                self.argument("grid", Value::Extent([grid_x, grid_y, grid_z]), out);
+                self.argument("block", Value::Extent([block_x, block_y, block_z]), out);
+                self.argument("registers", Value::Unsigned(registers.into()), out);
+                self.argument("shared_bytes", Value::Unsigned(shared_bytes.into()), out);
+            }
+
+            Record::Device { device, index, name, uuid_high, uuid_low, partition } => {
+                let (name, uuid) =
+                    (self.sentence(name, out), format!("{uuid_high:016x}{uuid_low:016x}"));
+                process.gpu.describe_device(device, Device { name, uuid, partition, index });
+            }
+            Record::QueueName { queue, name } => {
+                process.gpu.name_queue(queue, self.name(name), out)
+            }
+            Record::Signal { queue, event, correlation } => {
+                process.gpu.waits.signal(queue, event, correlation)
+            }
+            Record::Wait { queue, event, correlation, time } => {
+                process.gpu.waits.wait(queue, event, correlation, out.clock.nanos(time));
+            }
+            Record::Watermark { time } => process.gpu.watermark(out.clock.nanos(time), out),
+
+            Record::Source { name } => {
+                let source = self.sentence(name, out);
+                out.define(Fact::Source(source));
+            }
+            Record::Problem { text } => {
+                let problem = self.sentence(text, out);
+                out.note_once(Note::Warning(problem));
+            }
+            Record::Faults { fault, count } => out.tally.add(Trouble::Agent(fault), count),
+            Record::Pop { .. } | Record::ThreadEnd { .. } => {}
+        }
+    }
+
+    #[inline(always)]
+    fn name(&self, slot: Slot) -> NameId {
+        self.names[slot.index()]
+    }
+
+    fn sentence(&self, slot: Slot, out: &Output) -> String {
+        text::to_utf8(out.text(self.name(slot))).into_owned()
+    }
+
+    fn name_part(&mut self, slot: Slot, offset: u32, last: bool, text: &[u8], out: &mut Output) {
+        // What is left of a name whose end was dropped goes here.
+        self.text.truncate(offset as usize);
+        self.text.extend_from_slice(text);
+        if last {
+            self.names[slot.index()] = out.name(&self.text);
+        }
+    }
+
+    #[inline(always)]
+    fn instant(&self, kind: Kind, name: Slot, time: Nanos) -> Event {
+        Event { start: time, end: time, name: self.name(name), kind, ..Event::default() }
+    }
+
+    /// An instant with what the prefix said of it, but for the arguments.
+    fn described(&mut self, kind: Kind, name: Slot, time: Nanos) -> (Event, Prefix) {
+        let prefix = self.take_prefix();
+        (
+            Event {
+                correlation: prefix.correlation,
+                value: prefix.domain.0.into(),
+                ..self.instant(kind, name, time)
+            },
+            prefix,
+        )
+    }
+
+    fn prefix(&mut self) -> &mut Prefix {
+        self.prefixed = true;
+        &mut self.prefix
+    }
+
+    fn take_prefix(&mut self) -> Prefix {
+        self.prefixed = false;
+        std::mem::take(&mut self.prefix)
+    }
+
+    fn argument(&mut self, key: &str, value: Value, out: &mut Output) {
+        if self.prefix.args.len() < MAX_ARGS {
+            self.prefix().args.push(Arg { key: out.name(key), value });
+        }
+    }
+
+    /// Made at the first event, so that threads that only carry others' records have none.
+    fn track(&mut self, process: &mut ProcessState, out: &mut Output) -> TrackId {
+        *self.lane.track.get_or_insert_with(|| process.thread_track(self.tid, out))
+    }
+
+    fn add_to_lane(&mut self, event: Event, process: &mut ProcessState, out: &mut Output) {
+        self.track(process, out);
+        self.lane.add(event);
+        out.buffered += 1;
+    }
+}
+
+#[inline(always)]
+fn kind_of(stack: Stack) -> Kind {
+    if stack == Stack::CALLS { Kind::Call } else { Kind::Range }
+}

@@ -1,0 +1,73 @@
+//! Counts what went wrong, and words it for the top of the report.
+
+use spanwise_trace::{Fact, Note};
+use spanwise_wire::control::Control;
+use spanwise_wire::record::Fault;
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trouble {
+    /// What the agent counted itself.
+    Agent(Fault),
+    BufferFull,
+    FailedJoin,
+    UntimedWork,
+    MissingWork,
+    StrayStop,
+    Garbage,
+}
+
+impl Trouble {
+    /// Whether each is an event that was lost.
+    fn is_loss(self) -> bool {
+        matches!(self, Self::BufferFull | Self::UntimedWork | Self::Agent(Fault::VendorDropped))
+    }
+
+    fn describe(self) -> &'static str {
+        match self {
+            Self::BufferFull => "Events dropped for want of buffer space (see --buffer-size)",
+            Self::FailedJoin => "Forked processes that could not reach the recorder",
+            Self::UntimedWork => "GPU operations without valid times, as when unfinished at exit",
+            Self::MissingWork => "Last launches of a process whose GPU work was never reported",
+            Self::StrayStop => "Range stops that matched no start",
+            Self::Garbage => "Times that the program overwrote records in its buffer",
+            Self::Agent(Fault::SurplusPop) => "Range pops with nothing to pop",
+            Self::Agent(Fault::VendorDropped) => "Records that the GPU vendor's library dropped",
+            Self::Agent(Fault::UnknownRecord) => "GPU records of an unknown kind",
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Tally {
+    counts: BTreeMap<Trouble, u64>,
+    published: BTreeMap<Trouble, u64>,
+}
+
+impl Tally {
+    pub fn add(&mut self, trouble: Trouble, count: u64) {
+        let total = self.counts.entry(trouble).or_default();
+        *total = total.saturating_add(count);
+    }
+
+    /// The facts that bring the trace up to date.
+    pub fn changes(&mut self, control: &Control) -> Vec<Fact> {
+        self.counts.insert(Trouble::BufferFull, control.lost_events.load(Relaxed));
+        self.counts.insert(Trouble::FailedJoin, control.failed_joins.load(Relaxed).into());
+        let mut facts = Vec::new();
+        for (&trouble, &count) in &self.counts {
+            if self.published.insert(trouble, count).unwrap_or(0) != count {
+                let warning = format!("{}: {count}.", trouble.describe());
+                facts.push(Fact::Note(trouble.describe().into(), Note::Warning(warning)));
+            }
+        }
+        if !facts.is_empty() {
+            let losses = self.counts.iter().filter(|(trouble, _)| trouble.is_loss());
+            facts.push(Fact::LostEvents(
+                losses.fold(0, |sum: u64, (_, &count)| sum.saturating_add(count)),
+            ));
+        }
+        facts
+    }
+}

@@ -1,0 +1,47 @@
+//! Runs a command with the agent in it, drains the rings, and publishes events to a sink.
+//!
+//! One thread drains and publishes. Two more are idle nearly always: the [`door`] admits new
+//! processes, and another passes signals on to the command.
+
+mod clock;
+mod command;
+mod door;
+mod ingest;
+pub mod job;
+mod memory;
+mod procfs;
+mod session;
+mod spool;
+
+pub use command::{StartError, exit_like};
+pub use session::record;
+pub use spool::Spool;
+
+use spanwise_trace::{Nanos, Outcome};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+pub struct Options {
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
+    /// The library to preload.
+    pub agent: PathBuf,
+    /// A folder of this user's alone, for the socket.
+    pub private_folder: Option<PathBuf>,
+    /// The size of the pool of pages.
+    pub buffer_bytes: u64,
+    pub lossy: bool,
+    pub all_calls: bool,
+    /// Use `CLOCK_BOOTTIME` even where the processor's counter would do.
+    pub system_clock: bool,
+    pub cupti: Option<PathBuf>,
+}
+
+/// What the other threads tell the one that drains.
+enum Message {
+    /// A process has been given this number, and may now write to the rings.
+    Joined(u32, spanwise_trace::Process),
+    /// Something that cannot be recorded; the text is also the note's key.
+    Unseen(String),
+    CommandEnded(Outcome, Nanos),
+}

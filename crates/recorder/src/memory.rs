@@ -1,0 +1,56 @@
+//! Makes the memory that is shared with every recorded process.
+
+use crate::Options;
+use anyhow::{Context, Result, ensure};
+use nix::fcntl::{FcntlArg, SealFlag, fcntl};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::mman::{MapFlags, ProtFlags, mmap};
+use nix::sys::resource::{Resource, getrlimit};
+use spanwise_wire::control::{MAX_PAGES, PAGE_BYTES, Shared, option};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// One page that a thread keeps, and one to lend.
+const MIN_PAGES: usize = 2;
+
+pub fn create(options: &Options, counter_clock: bool) -> Result<(Shared<'static>, OwnedFd)> {
+    // `ulimit -f` applies to this memory too.
+    let limit = getrlimit(Resource::RLIMIT_FSIZE)?.0;
+    let wanted = (options.buffer_bytes as usize / PAGE_BYTES).clamp(MIN_PAGES, MAX_PAGES);
+    let pages = (MIN_PAGES..=wanted).rfind(|&pages| Shared::bytes_for(pages) as u64 <= limit);
+    let pages = pages.context("the limit on file size (ulimit -f) is too low for a buffer")?;
+    let bytes = Shared::bytes_for(pages);
+
+    let file = memfd_create("spanwise", MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?;
+    nix::unistd::ftruncate(&file, bytes.try_into()?)?;
+    fcntl(
+        &file,
+        FcntlArg::F_ADD_SEALS(
+            SealFlag::F_SEAL_SHRINK | SealFlag::F_SEAL_GROW | SealFlag::F_SEAL_SEAL,
+        ),
+    )?;
+    let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
+    // SAFETY: a new mapping of a new, and so zeroed, file. It is never removed.
+    let shared = unsafe {
+        let base = mmap(None, bytes.try_into()?, access, MapFlags::MAP_SHARED, &file, 0)?;
+        Shared::create(base.as_ptr().cast(), pages)
+    };
+
+    let switches = [
+        (option::COUNTER_CLOCK, counter_clock),
+        (option::LOSSY, options.lossy),
+        (option::ALL_CALLS, options.all_calls),
+    ];
+    shared
+        .control
+        .options
+        .store(switches.iter().filter(|(_, on)| *on).map(|(bit, _)| bit).sum(), Relaxed);
+    if let Some(path) = &options.cupti {
+        ensure!(
+            shared.control.cupti_path.set(path.as_os_str().as_bytes()),
+            "the path of CUPTI is too long"
+        );
+    }
+    Ok((shared, file))
+}

@@ -1,0 +1,199 @@
+//! One recording from start to end: when to drain, to publish and to stop.
+
+use crate::clock::{self, Clock};
+use crate::command::{self, Signals};
+use crate::door::Door;
+use crate::ingest::Ingest;
+use crate::{Message, Options, job, memory, procfs};
+use anyhow::{Context, Result};
+use spanwise_trace::{Ending, Fact, Nanos, Outcome, Recording, Sink};
+use spanwise_wire::control::{PAGE_BYTES, Shared, command::STOP};
+use spanwise_wire::ring::Consumer;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+const MILLISECOND: Nanos = 1_000_000;
+/// This bounds what a kill of the recorder can lose.
+const SEGMENT: Nanos = 400 * MILLISECOND;
+/// While nothing happens, checkpoints only show that the job is still there.
+const IDLE_SEGMENT: Nanos = 5_000 * MILLISECOND;
+/// A batch of this many events is published early, while it still fits in the processor's cache.
+const BATCH_EVENTS: usize = 1 << 14;
+const ROLL_CALL: Nanos = 50 * MILLISECOND;
+/// How long the command's children may outlive it. Python's helpers take a moment to notice.
+const GRACE: Nanos = 300 * MILLISECOND;
+/// The bytes that one thread can write in a microsecond, with room to spare.
+const FASTEST_WRITER: u64 = 3_000;
+const LONGEST_NAP: Duration = Duration::from_millis(10);
+
+/// Runs the command and publishes what it does. An error means that it was never started.
+///
+/// Once the sink has failed, the capture stops and the command carries on untraced. The sink is
+/// still given the rest, and must remember its own error.
+pub fn record(options: &Options, sink: &mut dyn Sink) -> Result<Outcome> {
+    let signals = Signals::take().context("cannot start a process")?;
+    let counter_clock = !options.system_clock && clock::counter_is_trusted();
+    let (shared, memory) =
+        memory::create(options, counter_clock).context("cannot make the shared buffer")?;
+    let (sender, messages) = channel();
+    let door = Door::open(options.private_folder.as_deref(), memory, sender.clone())?;
+    let clock = if counter_clock { Clock::for_counter() } else { Clock::for_nanoseconds() };
+
+    let mut ingest = Ingest::new(clock, shared.control);
+    ingest.define(Fact::Recording(describe(options)));
+    let (pid, warnings) = command::start(options, &door.name, &signals)?;
+    warnings.into_iter().for_each(|warning| ingest.warn(warning));
+    let passer = std::thread::Builder::new().name("signals".into());
+    passer.spawn(move || signals.pass_on(pid, &sender)).context("cannot start a thread")?;
+
+    let state = State { ingest, messages, sink, shared, ending: None, changed: false };
+    let outcome = Session { consumer: Consumer::new(shared.pool), state }.run();
+    Ok(outcome)
+}
+
+fn describe(options: &Options) -> Recording {
+    let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+    Recording {
+        writer: concat!("spanwise ", env!("CARGO_PKG_VERSION")).into(),
+        command: procfs::command_line(options.command.iter().map(|word| word.as_bytes())),
+        clock: procfs::clock_name(&host),
+        host,
+        job: job::own_job(),
+        rank: job::own_rank(),
+        environment: job::stored_environment(),
+        start: clock::now(),
+        real_time: clock::real_time(),
+    }
+}
+
+struct Session<'a> {
+    consumer: Consumer<'static>,
+    state: State<'a>,
+}
+
+/// All that is needed in the middle of a drain.
+struct State<'a> {
+    ingest: Ingest,
+    messages: Receiver<Message>,
+    sink: &'a mut dyn Sink,
+    shared: Shared<'static>,
+    ending: Option<Ending>,
+    /// Whether anything has happened since the latest checkpoint.
+    changed: bool,
+}
+
+impl Session<'_> {
+    fn run(mut self) -> Outcome {
+        // Short enough that the pool cannot fill meanwhile.
+        let pool_bytes = (self.state.shared.pool.pages() * PAGE_BYTES) as u64;
+        let longest_nap = Duration::from_micros(pool_bytes / FASTEST_WRITER).min(LONGEST_NAP);
+        let (mut next_segment, mut last_checkpoint, mut next_roll_call) = (0, 0, 0);
+        let ending = loop {
+            let now = clock::now();
+            if now >= next_roll_call || self.state.ending.is_some() {
+                self.state.ingest.call_the_roll(now);
+                // Keep the cost to a hundredth of a core, however many processes there are.
+                next_roll_call = now + ROLL_CALL.max(100 * (clock::now() - now));
+            }
+            let freed_pages = self.drain(now);
+            if let Some(ending) = self.state.ending
+                && (self.state.ingest.live_processes() == 0 || now >= ending.time + GRACE)
+            {
+                break ending;
+            }
+            if now >= next_segment {
+                self.state.publish();
+                if self.state.changed
+                    || now >= last_checkpoint + IDLE_SEGMENT
+                    || last_checkpoint == 0
+                {
+                    self.state.checkpoint(now);
+                    last_checkpoint = now;
+                }
+                next_segment = now + SEGMENT;
+            }
+            // Draining often keeps a busy thread's pages in the cache, and most of the pool untouched.
+            self.state.nap(if freed_pages > 1 { longest_nap / 32 } else { longest_nap });
+        };
+
+        self.state.stop_capture();
+        let now = clock::now();
+        let outlived = self.state.ingest.abandon_processes(now);
+        self.drain(now);
+        let time = if outlived { now } else { ending.time.max(self.state.ingest.latest_exit()) };
+        self.state.publish();
+        // In a block of its own, after every event: a file that has it is whole.
+        self.state.ingest.define(Fact::Ending(Ending { time, ..ending }));
+        self.state.publish();
+        ending.outcome
+    }
+
+    /// Returns the number of pages that it freed.
+    fn drain(&mut self, now: Nanos) -> usize {
+        let Self { consumer, state } = self;
+        let progress = &state.shared.control.progress;
+        state.ingest.keep_up(now);
+        let gone = state.ingest.gone_processes();
+        let freed_pages = consumer.drain(|ring, words| {
+            if !state.ingest.knows(ring.process()) {
+                state.take_messages();
+            }
+            state.ingest.records(ring, words);
+            progress.fetch_add(1, Relaxed);
+            if state.ingest.buffered() >= BATCH_EVENTS {
+                state.publish();
+            }
+        });
+        state.take_messages();
+        state.ingest.after_drain(now, &gone);
+        consumer.reclaim(|process| !state.ingest.knows(process));
+        // A thread that gave up tries again only when this changes.
+        if freed_pages > 0 || !gone.is_empty() {
+            progress.fetch_add(1, Relaxed);
+        }
+        freed_pages
+    }
+}
+
+impl State<'_> {
+    fn nap(&mut self, length: Duration) {
+        if let Ok(message) = self.messages.recv_timeout(length) {
+            self.take(message);
+        }
+    }
+
+    fn take_messages(&mut self) {
+        while let Ok(message) = self.messages.try_recv() {
+            self.take(message);
+        }
+    }
+
+    fn take(&mut self, message: Message) {
+        match message {
+            Message::Joined(number, process) => self.ingest.join(number, process),
+            Message::Unseen(warning) => self.ingest.warn(warning),
+            Message::CommandEnded(outcome, time) => self.ending = Some(Ending { time, outcome }),
+        }
+    }
+
+    fn publish(&mut self) {
+        self.changed |= self.ingest.has_news();
+        if self.ingest.publish(self.sink).is_err() {
+            self.stop_capture();
+        }
+    }
+
+    /// `drained` is when the latest drain began.
+    fn checkpoint(&mut self, drained: Nanos) {
+        self.changed = false;
+        if self.sink.checkpoint(&self.ingest.checkpoint(drained)).is_err() {
+            self.stop_capture();
+        }
+    }
+
+    fn stop_capture(&self) {
+        self.shared.control.command.store(STOP, Relaxed);
+    }
+}

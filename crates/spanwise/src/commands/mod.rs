@@ -1,0 +1,42 @@
+//! The subcommands. Each is a module, and a line in [`COMMANDS`].
+
+mod export;
+mod list;
+mod reading;
+mod record;
+mod report;
+mod store;
+
+use crate::settings::About;
+use clap::{Arg, ArgMatches};
+
+pub struct Command {
+    name: &'static str,
+    about: &'static str,
+    settings: &'static [&'static About],
+    operand: fn() -> Arg,
+    pub run: fn(&ArgMatches) -> anyhow::Result<()>,
+    /// The exit status after an error.
+    pub failure: u8,
+}
+
+const COMMANDS: [&Command; 4] =
+    [&record::COMMAND, &report::COMMAND, &export::COMMAND, &list::COMMAND];
+
+pub fn interface() -> clap::Command {
+    let subcommands = COMMANDS.map(|command| {
+        let flags = command.settings.iter().map(|setting| setting.flag());
+        clap::Command::new(command.name).about(command.about).args(flags).arg((command.operand)())
+    });
+    let spanwise = clap::Command::new("spanwise")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(env!("CARGO_PKG_DESCRIPTION"));
+    spanwise.subcommand_required(true).arg_required_else_help(true).subcommands(subcommands)
+}
+
+pub fn chosen(matches: &ArgMatches) -> (&'static Command, &ArgMatches) {
+    let found = COMMANDS
+        .into_iter()
+        .find_map(|command| Some((command, matches.subcommand_matches(command.name)?)));
+    found.expect("clap requires one of the subcommands")
+}

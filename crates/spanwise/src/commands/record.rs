@@ -1,0 +1,122 @@
+//! `spanwise record`.
+
+use super::store::Store;
+use super::{Command, reading};
+use crate::folder::{self, NewFile};
+use crate::settings::{ALL_CALLS, BUFFER_SIZE, CUPTI, LOSSY, QUIET, SYSTEM_CLOCK, TRACE};
+use crate::{agent, say};
+use anyhow::{Context, Result};
+use clap::{Arg, ArgMatches, value_parser};
+use nix::sys::signal::{SigSet, Signal};
+use spanwise_analysis::{Report, TextOptions};
+use spanwise_recorder::{Options, job};
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+const SUMMARY_ROWS: usize = 5;
+
+pub const COMMAND: Command = Command {
+    name: "record",
+    about: "Run a command, record its whole process tree, and print a summary",
+    settings: &[
+        &TRACE.about,
+        &ALL_CALLS.about,
+        &BUFFER_SIZE.about,
+        &LOSSY.about,
+        &SYSTEM_CLOCK.about,
+        &CUPTI.about,
+        &QUIET.about,
+    ],
+    operand: || {
+        let command = Arg::new("command")
+            .value_name("COMMAND")
+            .help("The program and its arguments, after --");
+        command
+            .required(true)
+            .num_args(1..)
+            .trailing_var_arg(true)
+            .value_parser(value_parser!(OsString))
+    },
+    run,
+    // As `env` and `timeout` do, to tell their own failure from the command's.
+    failure: 125,
+};
+
+fn run(matches: &ArgMatches) -> Result<()> {
+    let command: Vec<OsString> =
+        matches.get_many("command").into_iter().flatten().cloned().collect();
+    let cupti = CUPTI
+        .given(matches)
+        .map(|path| path.canonicalize().with_context(|| format!("cannot find {}", path.display())));
+    let options = Options {
+        cupti: cupti.transpose()?,
+        agent: agent::unpack()?,
+        private_folder: agent::private_folder(),
+        buffer_bytes: BUFFER_SIZE.get(matches),
+        lossy: LOSSY.get(matches),
+        all_calls: ALL_CALLS.get(matches),
+        system_clock: SYSTEM_CLOCK.get(matches),
+        command,
+    };
+    let (new_file, file) = match NewFile::create(TRACE.given(matches), &options.command[0]) {
+        Ok((new_file, file)) => (Some(new_file), Ok(file)),
+        // A full disk stops the capture, and not the program, even if it is full from the start.
+        Err(error) => match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+            Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+                (None, Err(error.downcast()?))
+            }
+            _ => return Err(error),
+        },
+    };
+
+    let mut store = Store::new(file);
+    let outcome = match spanwise_recorder::record(&options, &mut store) {
+        Ok(outcome) => outcome,
+        Err(error) => {
+            new_file.into_iter().for_each(NewFile::remove);
+            return Err(error);
+        }
+    };
+
+    // Under `ulimit -f`, a summary that does not fit must not replace the command's exit status.
+    _ = SigSet::from(Signal::SIGXFSZ).thread_block();
+    let (mut report, written) = store.finish();
+    if let Err(error) = written {
+        let (path, kept) = new_file
+            .as_ref()
+            .map_or((Path::new("the trace"), ""), |new| (&new.path, "; what was written is kept"));
+        report.warnings.insert(
+            0,
+            format!("Cannot write {}: {error}. The capture stopped there{kept}.", path.display()),
+        );
+    }
+    // A thousand ranks must not print a thousand summaries.
+    if QUIET.get(matches) || job::own_rank().is_some_and(|rank| rank > 0) {
+        report.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
+    } else {
+        print_summary(&report, new_file.map(|new| new.folder));
+    }
+    spanwise_recorder::exit_like(outcome)
+}
+
+fn print_summary(report: &Report, folder: Option<PathBuf>) {
+    let more = if job::own_rank().is_some() {
+        "This is rank 0. For all ranks"
+    } else {
+        "For longer lists"
+    };
+    let next = folder.map(|folder| {
+        [
+            (more, format!("spanwise report {}", folder::quoted(&folder))),
+            reading::timeline_advice(&[folder]),
+        ]
+    });
+    // In one write, so that other processes' output does not land in the middle.
+    let mut text = b"\n".to_vec();
+    _ = report.write_text(
+        &mut text,
+        &TextOptions { top: SUMMARY_ROWS, next: next.as_ref().map_or(&[], |next| next) },
+    );
+    _ = io::stderr().write_all(&text);
+}

@@ -1,0 +1,31 @@
+//! The command line. It connects sources of events to sinks.
+
+mod agent;
+mod commands;
+mod folder;
+mod settings;
+
+use spanwise_trace::text::printable;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let matches = commands::interface().get_matches();
+    let (command, matches) = commands::chosen(&matches);
+    let Err(error) = (command.run)(matches) else { return ExitCode::SUCCESS };
+    // As when the output goes to `head`.
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    say(&format!("{error:#}"));
+    let start_error = error.downcast_ref::<spanwise_recorder::StartError>();
+    start_error.map_or(command.failure, spanwise_recorder::StartError::exit_code).into()
+}
+
+/// One line on stderr, which may be closed or full.
+fn say(line: &str) {
+    _ = io::stderr().write_all(format!("spanwise: {}\n", printable(line)).as_bytes());
+}

@@ -1,0 +1,175 @@
+//! What events refer to, and what is known of the recording as a whole.
+//!
+//! The names of the fields here are part of the stored format.
+
+use crate::{DeviceId, NameId, Nanos, ProcessId, TrackId};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+/// One addition to a catalog. It replaces any earlier one of the same sort and id.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Definition {
+    /// Any bytes at all.
+    Name(NameId, Arc<[u8]>),
+    Fact(Fact),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    Recording(Recording),
+    Process(ProcessId, Process),
+    Device(DeviceId, Device),
+    Track(TrackId, Track),
+    /// The key lets a note be replaced as its figures grow.
+    Note(String, Note),
+    /// A source of GPU events that ran.
+    Source(String),
+    /// The total so far.
+    LostEvents(u64),
+    Ending(Ending),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recording {
+    /// The program that wrote the file, and its version.
+    pub writer: String,
+    pub command: String,
+    pub host: String,
+    /// Files with the same clock have comparable times.
+    pub clock: String,
+    /// Ranks of one job have the same.
+    pub job: Option<String>,
+    pub rank: Option<u32>,
+    pub start: Nanos,
+    /// Nanoseconds since 1970 at `start`.
+    pub real_time: u64,
+    /// Only an allow-list.
+    pub environment: BTreeMap<String, String>,
+}
+
+/// One program in one process: an `exec` begins another.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Process {
+    pub pid: u32,
+    pub parent_pid: u32,
+    /// When the kernel made the process, in its clock ticks; this tells reused pids apart.
+    pub birth: u64,
+    /// How many programs were recorded in the process before this one.
+    pub execs: u32,
+    pub rank: Option<u32>,
+    pub command: String,
+    pub start: Nanos,
+    pub end: Option<Nanos>,
+}
+
+/// A GPU. On its host it is identified by `uuid` and `partition`; `index` is only what a process
+/// called it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Device {
+    pub name: String,
+    pub uuid: String,
+    pub partition: u32,
+    pub index: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Track {
+    pub process: ProcessId,
+    pub kind: TrackKind,
+    pub name: NameId,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TrackKind {
+    Thread {
+        tid: u32,
+    },
+    /// A stream or hardware queue of a GPU.
+    Queue {
+        device: Option<DeviceId>,
+        number: u32,
+    },
+    Counter,
+    /// Spans that belong to no one thread.
+    #[default]
+    Process,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Note {
+    /// Something is missing from the trace, or cannot be trusted.
+    Warning(String),
+    /// Something that helps to read the trace.
+    Remark(String),
+}
+
+/// How the recorded command ended. A file without one was cut short, or is still being written.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub time: Nanos,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Exited(i32),
+    Signalled(i32),
+}
+
+/// The definitions of one file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Catalog {
+    names: FxHashMap<NameId, Arc<[u8]>>,
+    pub recording: Recording,
+    pub processes: BTreeMap<ProcessId, Process>,
+    pub devices: BTreeMap<DeviceId, Device>,
+    pub tracks: FxHashMap<TrackId, Track>,
+    pub notes: BTreeMap<String, Note>,
+    pub sources: BTreeSet<String>,
+    pub lost_events: u64,
+    pub ending: Option<Ending>,
+}
+
+impl Catalog {
+    pub fn apply(&mut self, definition: Definition) {
+        match definition {
+            Definition::Name(id, text) => _ = self.names.insert(id, text),
+            Definition::Fact(Fact::Recording(recording)) => self.recording = recording,
+            Definition::Fact(Fact::Process(id, process)) => _ = self.processes.insert(id, process),
+            Definition::Fact(Fact::Device(id, device)) => _ = self.devices.insert(id, device),
+            Definition::Fact(Fact::Track(id, track)) => _ = self.tracks.insert(id, track),
+            Definition::Fact(Fact::Note(key, note)) => _ = self.notes.insert(key, note),
+            Definition::Fact(Fact::Source(source)) => _ = self.sources.insert(source),
+            Definition::Fact(Fact::LostEvents(count)) => self.lost_events = count,
+            Definition::Fact(Fact::Ending(ending)) => self.ending = Some(ending),
+        }
+    }
+
+    /// A stand-in, if the name was in a damaged block.
+    pub fn name(&self, id: NameId) -> Cow<'_, [u8]> {
+        match self.names.get(&id) {
+            Some(text) => Cow::Borrowed(text),
+            None if id == NameId(0) => Cow::Borrowed(b""),
+            None => Cow::Owned(format!("(lost name {})", id.0).into_bytes()),
+        }
+    }
+
+    /// The GPU that runs the track's work.
+    pub fn device_of(&self, track: TrackId) -> Option<DeviceId> {
+        match self.tracks.get(&track)?.kind {
+            TrackKind::Queue { device, .. } => device,
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Events. Spans, instants, counter values, samples and links all have this one shape.
+
+use serde::{Deserialize, Serialize};
+
+/// Nanoseconds. As a time, they count from the zero of the file's clock.
+pub type Nanos = u64;
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(pub u32);
+    )*};
+}
+
+ids! {
+    /// A string in the file's catalog. Zero is the empty string.
+    NameId
+    /// A track in the file's catalog.
+    TrackId
+    /// A process in the file's catalog; not a pid.
+    ProcessId
+    /// A GPU in the file's catalog; not the vendor's index.
+    DeviceId
+    /// A list of arguments in the event's own batch. Zero is the empty list.
+    ArgsId
+}
+
+/// What an event is. The numbers are stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    /// A span that the program marked. `value` is the `NameId` of its domain.
+    #[default]
+    Range = 0,
+    /// An instant that the program marked. `value` is the `NameId` of its domain.
+    Mark = 1,
+    /// A call into a GPU runtime. The work that it launched has the same `correlation`.
+    Call = 2,
+    Kernel = 3,
+    /// `value` is its size in bytes.
+    Copy = 4,
+    /// `value` is its size in bytes.
+    Fill = 5,
+    /// One call of a traced function.
+    Function = 6,
+    /// `value` holds the bits of an `f64`, which stands until the track's next value.
+    Counter = 7,
+    /// The thread was in the function `name`. `value` identifies its stack, or is zero.
+    Sample = 8,
+    /// The start of the links numbered `value`: this queue's last work before the call `correlation`.
+    Signal = 9,
+    /// An end of the link numbered `value`: this queue's first work after the call `correlation`.
+    Wait = 10,
+    /// More arguments, learned later, for the event with this track, start and `correlation`.
+    Annotation = 11,
+    /// The profiler held a thread up.
+    Stall = 12,
+}
+
+impl Kind {
+    /// In the order of their numbers.
+    pub const ALL: [Self; 13] = [
+        Self::Range,
+        Self::Mark,
+        Self::Call,
+        Self::Kernel,
+        Self::Copy,
+        Self::Fill,
+        Self::Function,
+        Self::Counter,
+        Self::Sample,
+        Self::Signal,
+        Self::Wait,
+        Self::Annotation,
+        Self::Stall,
+    ];
+
+    pub fn is_gpu_work(self) -> bool {
+        matches!(self, Self::Kernel | Self::Copy | Self::Fill)
+    }
+}
+
+bitflags::bitflags! {
+    /// Reasons not to take a span at face value. The bits are stored.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Flags: u8 {
+        /// Its end was never seen. It ends when its thread, its process or the recording did.
+        const UNFINISHED = 1 << 0;
+        /// It was cut to fit a window.
+        const CLIPPED = 1 << 1;
+        /// The profiler kept other work from running beside it.
+        const SERIALIZED = 1 << 2;
+        /// The GPU's clock put it before its launch, so it was moved later.
+        const CORRECTED = 1 << 3;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Event {
+    pub start: Nanos,
+    /// Never before `start`; equal to it for an instant.
+    pub end: Nanos,
+    /// Unique to a call in its process, growing with time, and below 2^63; or zero.
+    pub correlation: u64,
+    /// See [`Kind`].
+    pub value: u64,
+    pub name: NameId,
+    pub args: ArgsId,
+    pub kind: Kind,
+    pub flags: Flags,
+}
+
+impl Event {
+    pub fn duration(&self) -> Nanos {
+        self.end.saturating_sub(self.start)
+    }
+
+    /// The NVTX domain of a range or mark; empty for the default one.
+    pub fn domain(&self) -> NameId {
+        if matches!(self.kind, Kind::Range | Kind::Mark) {
+            NameId(self.value as u32)
+        } else {
+            NameId(0)
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Arg {
+    pub key: NameId,
+    pub value: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    Unsigned(u64),
+    Signed(i64),
+    /// The bits of an `f64`, so that values can be hashed.
+    Float(u64),
+    Bool(bool),
+    Text(NameId),
+    /// A size in three dimensions.
+    Extent([u32; 3]),
+}

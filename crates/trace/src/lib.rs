@@ -1,0 +1,27 @@
+//! The vendor-neutral event model, and the format in which it is stored.
+//!
+//! A source feeds a [`Sink`], such as the [`Writer`]. Consumers open a [`Trace`], and take either
+//! its batches as they lie or all its events in order. docs/trace-format.md is the specification.
+
+mod batch;
+mod catalog;
+mod event;
+mod format;
+mod read;
+mod sink;
+pub mod text;
+mod writer;
+
+pub use batch::{ArgTable, Batch, Run};
+pub use catalog::{
+    Catalog, Definition, Device, Ending, Fact, Note, Outcome, Process, Recording, Track, TrackKind,
+};
+pub use event::{
+    Arg, ArgsId, DeviceId, Event, Flags, Kind, NameId, Nanos, ProcessId, TrackId, Value,
+};
+pub use format::{FORMAT_VERSION, varint};
+pub use read::{
+    Entry, Error, FILE_EXTENSION, Link, LinkKind, Origin, Trace, TraceFile, Window, files_in,
+};
+pub use sink::{Checkpoint, Sink};
+pub use writer::Writer;

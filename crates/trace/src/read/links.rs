@@ -1,0 +1,153 @@
+//! Joins GPU work to the call that launched it, and to the work that it waited for.
+//!
+//! Events arrive in order of their start, so a link's origin has always been seen already. Only so
+//! many origins are remembered: far more than any GPU's queues can hold.
+
+use crate::{Catalog, Event, Kind, NameId, Nanos, ProcessId, TrackId};
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+/// At least this many calls, and as many signals, are remembered.
+const REMEMBERED: usize = 1 << 18;
+/// For each queue: pieces of work, and waits that no work has followed yet.
+const REMEMBERED_BY_QUEUE: usize = 1 << 14;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkKind {
+    /// From a call to its work. A graph's launch has a link to each node.
+    Launch,
+    /// From work on one queue to work that had to wait for it.
+    Wait,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Link {
+    pub kind: LinkKind,
+    pub from: Origin,
+}
+
+/// The event at which a link starts. It is in the same file as the link's end.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Origin {
+    /// That of its entry, unless it lies before the window.
+    pub number: Option<u64>,
+    pub track: TrackId,
+    pub name: NameId,
+    pub start: Nanos,
+}
+
+#[derive(Default)]
+pub struct Joiner {
+    calls: Recent<(usize, ProcessId, u64), Origin>,
+    /// By link number: the signalling queue, and the correlation of the call.
+    signals: Recent<(usize, u64), (TrackId, u64)>,
+    queues: FxHashMap<(usize, TrackId), Queue>,
+    links: Vec<Link>,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// With its correlation.
+    work: VecDeque<(u64, Origin)>,
+    /// The correlation of the call that waits, and the signal that it waits for.
+    waits: VecDeque<(u64, (TrackId, u64))>,
+}
+
+impl Joiner {
+    /// Takes note of the event, and returns the links that end at it.
+    pub fn join(
+        &mut self,
+        file: usize,
+        catalog: &Catalog,
+        track: TrackId,
+        event: &Event,
+        number: Option<u64>,
+    ) -> &[Link] {
+        self.links.clear();
+        if event.correlation == 0 {
+            return &self.links;
+        }
+        let call = || {
+            (
+                file,
+                catalog.tracks.get(&track).map_or(ProcessId(0), |track| track.process),
+                event.correlation,
+            )
+        };
+        let origin = Origin { number, track, name: event.name, start: event.start };
+        match event.kind {
+            // A runtime call and the driver call inside it share a correlation. Users know the outer.
+            Kind::Call if self.calls.get(&call()).is_none() => self.calls.insert(call(), origin),
+            Kind::Signal => self.signals.insert((file, event.value), (track, event.correlation)),
+            Kind::Wait => {
+                if let Some(&signal) = self.signals.get(&(file, event.value)) {
+                    remember(
+                        &mut self.queues.entry((file, track)).or_default().waits,
+                        (event.correlation, signal),
+                    );
+                }
+            }
+            kind if kind.is_gpu_work() => {
+                self.links.extend(
+                    self.calls.get(&call()).map(|&from| Link { kind: LinkKind::Launch, from }),
+                );
+                self.end_waits(file, track, event.correlation);
+                remember(
+                    &mut self.queues.entry((file, track)).or_default().work,
+                    (event.correlation, origin),
+                );
+            }
+            _ => {}
+        }
+        &self.links
+    }
+
+    fn end_waits(&mut self, file: usize, track: TrackId, correlation: u64) {
+        let next_wait = |queues: &mut FxHashMap<_, Queue>| {
+            let waits = &mut queues.get_mut(&(file, track))?.waits;
+            waits.front().filter(|(call, _)| *call < correlation)?;
+            waits.pop_front()
+        };
+        while let Some((_, (signaller, call))) = next_wait(&mut self.queues) {
+            let Some(Queue { work, .. }) = self.queues.get(&(file, signaller)) else { continue };
+            let before = work.partition_point(|&(launch, _)| launch < call);
+            let link =
+                before.checked_sub(1).map(|last| Link { kind: LinkKind::Wait, from: work[last].1 });
+            self.links.extend(link.filter(|link| !self.links.contains(link)));
+        }
+    }
+}
+
+fn remember<T>(list: &mut VecDeque<T>, item: T) {
+    if list.len() == REMEMBERED_BY_QUEUE {
+        list.pop_front();
+    }
+    list.push_back(item);
+}
+
+/// A map that forgets its older half when it is full.
+struct Recent<K, V> {
+    newer: FxHashMap<K, V>,
+    older: FxHashMap<K, V>,
+}
+
+impl<K, V> Default for Recent<K, V> {
+    fn default() -> Self {
+        Self { newer: FxHashMap::default(), older: FxHashMap::default() }
+    }
+}
+
+impl<K: Hash + Eq, V> Recent<K, V> {
+    fn get(&self, key: &K) -> Option<&V> {
+        self.newer.get(key).or_else(|| self.older.get(key))
+    }
+
+    fn insert(&mut self, key: K, value: V) {
+        if self.newer.len() == REMEMBERED {
+            std::mem::swap(&mut self.newer, &mut self.older);
+            self.newer.clear();
+        }
+        self.newer.insert(key, value);
+    }
+}

@@ -1,0 +1,143 @@
+//! The layout of the shared memory, and the control block at its start.
+//!
+//! ```text
+//! 0            4096                         page-aligned
+//! | Control    | one owner word a page      | page 0 | page 1 | ...
+//! ```
+//!
+//! It is a sealed `memfd`: it has no name to leak, `/dev/shm` does not limit it, and nobody can
+//! shrink it under the other side. Every field is atomic, so a program that scribbles here spoils
+//! its trace but cannot make the recorder's reads undefined.
+
+use crate::ring::Pool;
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
+
+/// Changes with the layout or meaning of anything in this crate.
+pub const VERSION: u32 = 1;
+pub const PAGE_BYTES: usize = 16 << 10;
+/// Sequence numbers have 16 bits, and must tell apart all the pages that one ring can hold.
+pub const MAX_PAGES: usize = 1 << 15;
+const CONTROL_BYTES: usize = 4096;
+
+/// The bits of [`Control::options`].
+pub mod option {
+    /// Stamp records with the processor's counter, not with `CLOCK_BOOTTIME`.
+    pub const COUNTER_CLOCK: u32 = 1 << 0;
+    /// Drop a record at once when no page is free.
+    pub const LOSSY: u32 = 1 << 1;
+    /// Record every runtime call, not only those that launch, copy, allocate or wait.
+    pub const ALL_CALLS: u32 = 1 << 2;
+}
+
+/// The values of [`Control::command`].
+pub mod command {
+    pub const CAPTURE: u32 = 1;
+    /// The recording is over; carry on untraced.
+    pub const STOP: u32 = 2;
+}
+
+/// The recorder writes the fields down to `progress`, and agents write the rest.
+#[repr(C)]
+pub struct Control {
+    pub version: AtomicU32,
+    pub command: AtomicU32,
+    pub options: AtomicU32,
+    pages: AtomicU64,
+    /// The CUPTI library that the user chose, if any.
+    pub cupti_path: Text<1024>,
+    /// Grows whenever the recorder has taken records from the pages.
+    pub progress: AtomicU64,
+    /// The threads that keep a page between records. The recorder subtracts those that end.
+    pub keepers: AtomicU32,
+    /// Forked children that could not reach the recorder.
+    pub failed_joins: AtomicU32,
+    /// Events dropped for want of a page. It lives here because it must survive a kill.
+    pub lost_events: AtomicU64,
+}
+
+const _: () = assert!(size_of::<Control>() <= CONTROL_BYTES);
+
+impl Control {
+    pub fn has(&self, option: u32) -> bool {
+        self.options.load(Relaxed) & option != 0
+    }
+}
+
+/// A setting that is text, padded with zero bytes.
+#[repr(transparent)]
+pub struct Text<const CAPACITY: usize>([AtomicU8; CAPACITY]);
+
+impl<const CAPACITY: usize> Text<CAPACITY> {
+    /// Returns false, and stores nothing, if the text is too long.
+    #[must_use]
+    pub fn set(&self, text: &[u8]) -> bool {
+        if text.len() > CAPACITY {
+            return false;
+        }
+        let padded = text.iter().copied().chain(std::iter::repeat(0));
+        self.0.iter().zip(padded).for_each(|(slot, byte)| slot.store(byte, Relaxed));
+        true
+    }
+
+    pub fn get(&self) -> Vec<u8> {
+        self.0.iter().map(|byte| byte.load(Relaxed)).take_while(|&byte| byte != 0).collect()
+    }
+}
+
+/// The shared memory, as one process has it mapped.
+#[derive(Clone, Copy)]
+pub struct Shared<'a> {
+    pub control: &'a Control,
+    pub pool: Pool<'a>,
+}
+
+impl<'a> Shared<'a> {
+    /// The size of the memory that holds this many pages.
+    pub const fn bytes_for(pages: usize) -> usize {
+        Self::first_page(pages) + pages * PAGE_BYTES
+    }
+
+    const fn first_page(pages: usize) -> usize {
+        CONTROL_BYTES + (pages * size_of::<u64>()).next_multiple_of(4096)
+    }
+
+    /// Lays out new memory for a recording.
+    ///
+    /// # Safety
+    /// `base` is a zeroed, page-aligned mapping of `bytes_for(pages)` bytes that lasts for `'a`.
+    pub unsafe fn create(base: *mut u8, pages: usize) -> Self {
+        // SAFETY: the caller's promise is the one that `view` needs.
+        let shared = unsafe { Self::view(base, pages) };
+        shared.control.version.store(VERSION, Relaxed);
+        shared.control.pages.store(pages as u64, Relaxed);
+        shared.control.command.store(command::CAPTURE, Relaxed);
+        shared
+    }
+
+    /// Views the memory that a recorder laid out, unless it is another version's.
+    ///
+    /// # Safety
+    /// `base` is a page-aligned mapping of `bytes` bytes that lasts for `'a`.
+    pub unsafe fn open(base: *mut u8, bytes: usize) -> Option<Self> {
+        // SAFETY: the control block fits, and any bits are valid for its fields.
+        let control = (bytes >= CONTROL_BYTES).then(|| unsafe { &*base.cast::<Control>() })?;
+        let pages = control.pages.load(Relaxed) as usize;
+        let fits = pages <= MAX_PAGES && Self::bytes_for(pages) == bytes;
+        // SAFETY: the mapping has just the size that `view` needs.
+        (fits && control.version.load(Relaxed) == VERSION)
+            .then(|| unsafe { Self::view(base, pages) })
+    }
+
+    /// # Safety
+    /// `base` is a page-aligned mapping of `bytes_for(pages)` bytes that lasts for `'a`.
+    unsafe fn view(base: *mut u8, pages: usize) -> Self {
+        let page_words = PAGE_BYTES / size_of::<u64>();
+        // SAFETY: the three parts lie in the mapping, are aligned, and consist of atomics alone.
+        unsafe {
+            let words = |offset, count| std::slice::from_raw_parts(base.add(offset).cast(), count);
+            let owners = words(CONTROL_BYTES, pages);
+            let pool = Pool::new(owners, words(Self::first_page(pages), pages * page_words));
+            Self { control: &*base.cast(), pool }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! How a process finds the recorder.
+//!
+//! The recorder listens for `SOCK_SEQPACKET` connections under the name in [`SOCKET_VARIABLE`],
+//! both as an abstract socket (which crosses mount namespaces) and as a file (which crosses network
+//! namespaces). Each side checks that the other is the same user. A connection carries one request,
+//! whose first byte says what it is, and is closed at once: the program may close any descriptor.
+
+/// The environment variable that names the socket.
+pub const SOCKET_VARIABLE: &std::ffi::CStr = c"SPANWISE_SOCKET";
+
+/// "I am a new process." The reply is the process's number, as a `u32` in the machine's byte order,
+/// with the descriptor of the shared memory attached.
+pub const JOIN: u8 = b'J';
+
+/// "I am about to run the file whose path follows." There is no reply. It lets the recorder say
+/// why a static or setuid program never joins.
+pub const EXEC: u8 = b'X';
+
+/// The longest request.
+pub const MAX_REQUEST: usize = 1 + 4096;

@@ -1,0 +1,304 @@
+//! The records in a ring.
+//!
+//! A record is a header word and some more words. The header's low byte is the kind, its next 12
+//! bits are the length in words, and the rest belongs to the kind. Pushes and pops, which are most
+//! of the traffic, pack themselves into two words; every other record spends a word on each field.
+//!
+//! Text travels once: [`Record::Name`] binds it to a [`Slot`] of the thread's name cache, and later
+//! records carry the slot. No record has two slots, since looking up one could evict the other.
+//! A *prefix* record says more about the next event of its ring.
+
+use crate::Ticks;
+
+/// The number of slots in each thread's name cache.
+pub const SLOTS: usize = 1 << 12;
+/// The number of push and pop stacks that each thread has.
+pub const STACKS: usize = 1 << 8;
+/// The most text in one record.
+pub const TEXT_BYTES: usize = 1024;
+const MAX_WORDS: usize = 2 + TEXT_BYTES / 8;
+const DEPTH_MASK: u32 = (1 << 24) - 1;
+
+/// A place in a thread's name cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Slot(u16);
+
+impl Slot {
+    #[inline(always)]
+    pub fn new(index: usize) -> Self {
+        Self((index % SLOTS) as u16)
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        usize::from(self.0) % SLOTS
+    }
+}
+
+/// One of a thread's stacks. Pushes and pops pair up within a stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stack(pub u8);
+
+impl Stack {
+    pub const CALLS: Self = Self(0);
+    pub const ROCTX: Self = Self(1);
+    /// NVTX's default domain. The stacks above it belong to named domains.
+    pub const NVTX: Self = Self(2);
+}
+
+/// A value that fits in a word.
+trait Field: Sized {
+    fn to_word(self) -> u64;
+    fn from_word(word: u64) -> Option<Self>;
+}
+
+macro_rules! fields {
+    ($($type:ty: |$value:ident| $to:expr, |$word:ident| $from:expr;)*) => {$(
+        impl Field for $type {
+            #[inline(always)]
+            fn to_word(self) -> u64 {
+                let $value = self;
+                $to
+            }
+            #[inline(always)]
+            fn from_word($word: u64) -> Option<Self> {
+                Some($from)
+            }
+        }
+    )*};
+}
+
+fields! {
+    u64: |value| value, |word| word;
+    u32: |value| value.into(), |word| word as u32;
+    bool: |value| value.into(), |word| word != 0;
+    Ticks: |value| value.0, |word| Ticks(word);
+    Slot: |value| value.0.into(), |word| Slot::new(word as usize);
+    Stack: |value| value.0.into(), |word| Stack(word as u8);
+}
+
+macro_rules! choices {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$why:meta])* $variant:ident,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum $name {
+            $($(#[$why])* $variant,)*
+        }
+        fields! { $name: |value| value as u64, |word| *[$(Self::$variant),*].get(word as usize)?; }
+    )*};
+}
+
+choices! {
+    /// What a GPU did.
+    WorkKind { Kernel, Copy, Fill, }
+
+    /// The clock of a [`Record::Work`]'s times.
+    Clock { Ticks, BootNanos, }
+
+    /// The key of a [`Record::Argument`], which also gives the type of its value.
+    Key { PayloadUnsigned, PayloadSigned, PayloadFloat, Color, Category, GraphNode, Pageable, }
+
+    /// Things that go wrong and are counted.
+    Fault {
+        /// A pop with nothing to pop.
+        SurplusPop,
+        /// The vendor's library says that it dropped records.
+        VendorDropped,
+        /// A vendor's record of a kind that the agent does not know.
+        UnknownRecord,
+    }
+}
+
+const PUSH: u8 = 1;
+const POP: u8 = 2;
+const NAME: u8 = 3;
+
+#[inline(always)]
+fn header(kind: u8, words: usize) -> u64 {
+    u64::from(kind) | (words as u64) << 8
+}
+
+#[inline(always)]
+fn packed_header(kind: u8, slot: Slot, stack: Stack, depth: u32) -> u64 {
+    let depth = u64::from(depth & DEPTH_MASK);
+    header(kind, 2) | (slot.index() as u64) << 20 | u64::from(stack.0) << 32 | depth << 40
+}
+
+macro_rules! records {
+    ($($(#[$doc:meta])* $kind:literal $name:ident { $($field:ident: $type:ty),* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Record<'a> {
+            /// Opens a range or a call. `depth` counts those already open on the stack.
+            Push { name: Slot, stack: Stack, depth: u32, time: Ticks },
+            /// Closes the push of the same depth.
+            Pop { stack: Stack, depth: u32, time: Ticks },
+            /// The bytes of a name from `offset` on. The part that is `last` binds it to the slot.
+            Name { slot: Slot, offset: u32, last: bool, text: &'a [u8] },
+            $($(#[$doc])* $name { $($field: $type),* },)*
+        }
+
+        impl<'a> Record<'a> {
+            /// Passes the record's words to `write`.
+            #[inline(always)]
+            pub fn encode<R>(self, write: impl FnOnce(&[u64]) -> R) -> R {
+                match self {
+                    Self::Push { name, stack, depth, time } => {
+                        write(&[packed_header(PUSH, name, stack, depth), time.0])
+                    }
+                    Self::Pop { stack, depth, time } => {
+                        write(&[packed_header(POP, Slot::default(), stack, depth), time.0])
+                    }
+                    Self::Name { slot, offset, last, text } => {
+                        encode_name(slot, offset, last, text, write)
+                    }
+                    $(Self::$name { $($field),* } => {
+                        let mut words = [0, $($field.to_word()),*];
+                        words[0] = header($kind, words.len());
+                        write(&words)
+                    })*
+                }
+            }
+
+            /// Takes the first record off `words`. Returns `None` at the end and at nonsense, which
+            /// it leaves in place.
+            #[inline(always)]
+            pub fn decode(words: &mut &'a [u64]) -> Option<Self> {
+                let header = *words.first()?;
+                let (record, rest) = words.split_at_checked((header >> 8) as usize & 0xfff)?;
+                let slot = Slot::new((header >> 20) as usize);
+                let (stack, depth) = (Stack((header >> 32) as u8), (header >> 40) as u32);
+                let record = match (header as u8, record.get(1..)?) {
+                    (PUSH, &[time]) => Self::Push { name: slot, stack, depth, time: Ticks(time) },
+                    (POP, &[time]) => Self::Pop { stack, depth, time: Ticks(time) },
+                    (NAME, [place, text @ ..]) => Self::Name {
+                        slot,
+                        offset: *place as u32,
+                        last: stack.0 != 0,
+                        text: as_bytes(text).get(..(place >> 32) as usize)?,
+                    },
+                    $(($kind, &[$($field),*]) => Self::$name { $($field: Field::from_word($field)?),* },)*
+                    _ => return None,
+                };
+                *words = rest;
+                Some(record)
+            }
+        }
+    };
+}
+
+records! {
+    /// The first record of a ring. A `keeper` is counted in the control block.
+    4 Thread { tid: u32, keeper: bool }
+    /// The last record of a ring.
+    5 ThreadEnd { time: Ticks }
+    /// A `chosen` name comes from a marker call, and outranks the kernel's.
+    6 ThreadName { tid: u32, name: Slot, chosen: bool }
+    /// Records were dropped, pending prefixes are void, and only the outermost `depth` pushes of
+    /// the stack are still open.
+    7 Gap { stack: Stack, depth: u32 }
+    /// The thread waited for a free page.
+    8 Waited { start: Ticks, end: Ticks }
+    9 Mark { name: Slot, time: Ticks }
+    /// Opens a range that any thread of the process may stop.
+    10 Start { name: Slot, id: u64, time: Ticks }
+    11 Stop { id: u64, time: Ticks }
+    /// The program paused or resumed the capture.
+    12 Pause { paused: bool, time: Ticks }
+
+    /// Prefix: the NVTX domain.
+    13 Domain { name: Slot }
+    /// Prefix: the name of the NVTX category.
+    14 Category { name: Slot }
+    /// Prefix: an argument.
+    15 Argument { key: Key, value: u64 }
+    /// Prefix: the number that ties a call to the GPU work that it `launches`, if it does.
+    16 Correlation { id: u64, launches: bool }
+    /// Prefix: how a kernel was launched.
+    17 Shape {
+        grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
+        registers: u32, shared_bytes: u32
+    }
+
+    /// A finished call, which the vendor's library reports later and on any thread.
+    18 Call { name: Slot, tid: u32, start: Ticks, end: Ticks }
+    /// Finished GPU work. `queue` is unique in the process; its low half is the vendor's number.
+    19 Work {
+        kind: WorkKind, name: Slot, device: u32, queue: u64, correlation: u64, bytes: u64,
+        clock: Clock, start: u64, end: u64
+    }
+    /// Describes the `device` of this process's work records. Users know it by `index`.
+    20 Device { device: u32, index: u32, name: Slot, uuid_high: u64, uuid_low: u64, partition: u32 }
+    21 QueueName { queue: u64, name: Slot }
+    /// `event` will be set once the work that the queue has been given so far is done.
+    22 Signal { queue: u64, event: u64, correlation: u64 }
+    /// Work that the queue is given from now on waits for the event's latest signal.
+    23 Wait { queue: u64, event: u64, correlation: u64, time: Ticks }
+    /// The vendor's library holds nothing back that was launched before this time.
+    24 Watermark { time: Ticks }
+
+    /// A source of events has started.
+    25 Source { name: Slot }
+    /// A sentence that tells the user what could not be recorded.
+    26 Problem { text: Slot }
+    27 Faults { fault: Fault, count: u64 }
+}
+
+/// Text beyond [`TEXT_BYTES`] is left out: the caller splits it.
+fn encode_name<R>(
+    slot: Slot,
+    offset: u32,
+    last: bool,
+    text: &[u8],
+    write: impl FnOnce(&[u64]) -> R,
+) -> R {
+    let text = &text[..text.len().min(TEXT_BYTES)];
+    let length = 2 + text.len().div_ceil(8);
+    let mut words = [0; MAX_WORDS];
+    words[0] = header(NAME, length) | (slot.index() as u64) << 20 | u64::from(last) << 32;
+    words[1] = u64::from(offset) | (text.len() as u64) << 32;
+    // Shifts instead of `memcpy`, which ThreadSanitizer would watch without seeing our atomics.
+    for (word, bytes) in words[2..].iter_mut().zip(text.chunks(8)) {
+        *word = bytes.iter().rfold(0u64, |word, &byte| word << 8 | u64::from(byte)).to_le();
+    }
+    write(&words[..length])
+}
+
+fn as_bytes(words: &[u64]) -> &[u8] {
+    // SAFETY: the same memory, which has no padding, as a type that any bits and address suit.
+    unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_round_trip() {
+        let (name, time) = (Slot::new(SLOTS - 1), Ticks(u64::MAX));
+        let records = [
+            Record::Push { name, stack: Stack(255), depth: DEPTH_MASK, time },
+            Record::Pop { stack: Stack::ROCTX, depth: 0, time },
+            Record::Name { slot: name, offset: 7, last: true, text: b"nine \xff\0 b" },
+            Record::Name { slot: name, offset: 0, last: false, text: &[b'x'; TEXT_BYTES] },
+            Record::Name { slot: name, offset: 0, last: true, text: b"" },
+            Record::Faults { fault: Fault::UnknownRecord, count: 3 },
+        ];
+        let words: Vec<u64> = records.iter().flat_map(|r| r.encode(<[u64]>::to_vec)).collect();
+        let mut rest = &words[..];
+        assert_eq!(std::iter::from_fn(|| Record::decode(&mut rest)).collect::<Vec<_>>(), records);
+        assert!(rest.is_empty());
+    }
+
+    #[test]
+    fn nonsense_is_left_in_place() {
+        let unknown_kind = [header(200, 1)];
+        let too_long = [header(PUSH, 3), 0];
+        let no_length = [header(PUSH, 0), 0];
+        let text_beyond_its_record = [header(NAME, 2), 1 << 32];
+        for words in [&unknown_kind[..], &too_long, &no_length, &text_beyond_its_record] {
+            let mut rest = words;
+            assert_eq!(Record::decode(&mut rest), None);
+            assert_eq!(rest, words);
+        }
+    }
+}
