@@ -69,7 +69,8 @@ impl Outlet {
     #[cold]
     #[inline(never)]
     fn write_on_new_page(&mut self, words: &[u64]) -> bool {
-        let written = self.turn_page() && self.producer.append(words);
+        let written =
+            guest::contain(|| self.turn_page()) == Some(true) && self.producer.append(words);
         if !self.keeper {
             self.producer.close_page();
         }

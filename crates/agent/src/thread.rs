@@ -32,6 +32,9 @@ pub struct Thread {
 
 /// Runs `work` on the calling thread's state. From a signal handler that interrupted other work,
 /// it counts an event as lost instead.
+///
+/// Catching panics here would cost a call. The methods of `Thread` cannot panic; a caller whose
+/// `work` could must contain it.
 #[inline(always)]
 pub fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     // SAFETY: the word is null or points to this thread's own state, and `BUSY` makes sure that
@@ -44,13 +47,10 @@ pub fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
         }
         (*state).ready_for.store(BUSY, Relaxed);
         compiler_fence(SeqCst);
-        let result = guest::contain(
-            #[inline(always)]
-            || work(&mut (*state).thread),
-        );
+        let result = work(&mut (*state).thread);
         compiler_fence(SeqCst);
         (*state).ready_for.store(process, Relaxed);
-        result
+        Some(result)
     }
 }
 

@@ -79,7 +79,9 @@ pub fn shorten(name: &str, width: usize) -> String {
 
     // The innermost, and so the last, is usually the operation; the rest wrap it.
     let mut words = telling_words(arguments);
-    let mut chosen = words.pop().unwrap_or(ELLIPSIS).to_owned();
+    let mut chosen = words
+        .pop()
+        .map_or_else(|| plain[head.len() + 1..].trim_end_matches('>').to_owned(), str::to_owned);
     while let Some(word) =
         words.pop_if(|word| head.width() + word.width() + chosen.width() + 4 <= width)
     {

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 /// A saved summary of any other version is ignored, and the events are folded afresh.
 const VERSION: u64 = 1;
+const HINTS: usize = 1 << 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
@@ -78,7 +79,10 @@ impl Totals {
 
 #[derive(Debug, Default)]
 pub struct Summary {
-    pub(crate) totals: FxHashMap<Key, Totals>,
+    pub(crate) totals: Vec<(Key, Totals)>,
+    places: FxHashMap<Key, usize>,
+    /// By the low bits of a name: where it was last found in `totals`. This saves most hashing.
+    hints: Vec<u32>,
     pub(crate) busy: BTreeMap<DeviceId, Busy>,
 }
 
@@ -97,10 +101,14 @@ impl Summary {
         let key =
             |event: &Event| Key { kind: event.kind, name: event.name, domain: event.domain() };
         for run in &batch.runs {
-            // One look-up for each stretch of like events, which a tight loop makes long.
-            for like in run.events.chunk_by(|a, b| key(a) == key(b)) {
-                let totals = self.totals.entry(key(&like[0])).or_default();
-                like.iter().for_each(|event| totals.add(&Totals::of(event)));
+            let mut events = run.events.iter().peekable();
+            while let Some(first) = events.next() {
+                // In registers for as long as the name stays, which in a tight loop is long.
+                let mut totals = Totals::of(first);
+                while let Some(event) = events.next_if(|event| key(event) == key(first)) {
+                    totals.add(&Totals::of(event));
+                }
+                self.totals_for(key(first)).add(&totals);
             }
             if let Some(device) = catalog.device_of(run.track) {
                 let busy = self.busy.entry(device).or_default();
@@ -110,6 +118,26 @@ impl Summary {
                     .for_each(|event| busy.add(event.start, event.end));
             }
         }
+    }
+
+    #[inline(always)]
+    fn totals_for(&mut self, key: Key) -> &mut Totals {
+        let hint = self.hints.get(key.name.0 as usize % HINTS).map(|&place| place as usize);
+        let hint =
+            hint.filter(|&place| self.totals.get(place).is_some_and(|(known, _)| *known == key));
+        let place = hint.unwrap_or_else(|| self.look_up(key));
+        &mut self.totals[place].1
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, key: Key) -> usize {
+        let place = *self.places.entry(key).or_insert_with(|| {
+            self.totals.push((key, Totals::default()));
+            self.totals.len() - 1
+        });
+        self.hints.resize(HINTS, 0);
+        self.hints[key.name.0 as usize % HINTS] = place as u32;
+        place
     }
 
     pub fn save(&self) -> Vec<u8> {
@@ -139,7 +167,7 @@ impl Summary {
                 name: NameId(varint::take_u32(bytes)?),
                 domain: NameId(varint::take_u32(bytes)?),
             };
-            for field in summary.totals.entry(key).or_default().fields() {
+            for field in summary.totals_for(key).fields() {
                 *field = varint::take(bytes)?;
             }
         }

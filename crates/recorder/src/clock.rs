@@ -55,13 +55,26 @@ impl Reading {
 }
 
 #[derive(Clone, Copy)]
-struct Piece {
+pub struct Piece {
     from: Reading,
+    /// In ticks. The latest piece has no end.
+    length: u64,
     /// Nanoseconds a tick, in fixed point.
     slope: u64,
 }
 
 impl Piece {
+    fn new(from: Reading, slope: u64) -> Self {
+        Self { from, length: u64::MAX - from.ticks, slope }
+    }
+
+    /// `None` outside the piece.
+    #[inline(always)]
+    pub fn nanos(&self, ticks: Ticks) -> Option<Nanos> {
+        let elapsed = ticks.0.wrapping_sub(self.from.ticks);
+        (elapsed <= self.length).then(|| self.from.nanos.wrapping_add(self.scale(elapsed)))
+    }
+
     #[inline(always)]
     fn scale(&self, ticks: u64) -> Nanos {
         ((u128::from(ticks) * u128::from(self.slope)) >> SLOPE_BITS) as Nanos
@@ -77,7 +90,7 @@ pub struct Clock {
 
 impl Clock {
     pub fn for_nanoseconds() -> Self {
-        let current = Piece { from: Reading { ticks: 0, nanos: 0 }, slope: 1 << SLOPE_BITS };
+        let current = Piece::new(Reading { ticks: 0, nanos: 0 }, 1 << SLOPE_BITS);
         Self { current, earlier: Vec::new(), readings: None }
     }
 
@@ -88,26 +101,26 @@ impl Clock {
     }
 
     fn between(first: Reading, second: Reading) -> Self {
-        let current = Piece { from: second, slope: slope(first, second) };
+        let current = Piece::new(second, slope(first, second));
         Self { current, earlier: Vec::new(), readings: Some((first, second)) }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn nanos(&self, ticks: Ticks) -> Nanos {
-        match ticks.0.checked_sub(self.current.from.ticks) {
-            Some(elapsed) => self.current.from.nanos.wrapping_add(self.current.scale(elapsed)),
-            None => self.earlier_nanos(ticks.0),
-        }
+        let piece = self.piece_at(ticks);
+        // Before the first piece, its slope is continued backwards.
+        piece.nanos(ticks).unwrap_or_else(|| {
+            piece.from.nanos.saturating_sub(piece.scale(piece.from.ticks - ticks.0))
+        })
     }
 
-    #[cold]
-    fn earlier_nanos(&self, ticks: u64) -> Nanos {
-        let later = self.earlier.partition_point(|piece| piece.from.ticks <= ticks);
-        let piece = self.earlier.get(later.saturating_sub(1)).unwrap_or(&self.current);
-        match ticks.checked_sub(piece.from.ticks) {
-            Some(elapsed) => piece.from.nanos + piece.scale(elapsed),
-            None => piece.from.nanos.saturating_sub(piece.scale(piece.from.ticks - ticks)),
+    /// The piece that holds the reading, or else the first.
+    pub fn piece_at(&self, ticks: Ticks) -> Piece {
+        if ticks.0 >= self.current.from.ticks {
+            return self.current;
         }
+        let later = self.earlier.partition_point(|piece| piece.from.ticks <= ticks.0);
+        *self.earlier.get(later.saturating_sub(1)).unwrap_or(&self.current)
     }
 
     /// Starts a new piece if one is due: often at first, while the rate is still rough.
@@ -127,14 +140,15 @@ impl Clock {
         };
         let mapped = self.nanos(Ticks(reading.ticks));
         let next = if reading.nanos > mapped + MAX_SLEW {
-            Piece { from: reading, slope: self.current.slope }
+            Piece::new(reading, self.current.slope)
         } else {
             // Make up the error over twice the time until the next piece, so as never to overshoot.
             let horizon = 2.0 * (reading.nanos - first.nanos).min(LONGEST_PIECE) as f64;
             let correction = ((reading.nanos as f64 - mapped as f64) / horizon).clamp(-0.01, 0.01);
             let slope = (slope(last, reading) as f64 * (1.0 + correction)) as u64;
-            Piece { from: Reading { nanos: mapped, ..reading }, slope }
+            Piece::new(Reading { nanos: mapped, ..reading }, slope)
         };
+        self.current.length = reading.ticks - self.current.from.ticks - 1;
         self.earlier.push(std::mem::replace(&mut self.current, next));
         self.readings = Some((first, reading));
     }

@@ -7,9 +7,14 @@ use crate::format::events::Piece;
 use crate::format::{FORMAT_VERSION, definitions, events, varint};
 use crate::{Batch, Checkpoint, Definition, Nanos, Sink};
 use std::io::{self, Write};
+use zstd::zstd_safe::{CParameter, ParamSwitch};
 
 /// Higher levels save little here, and would not keep up with a tight loop of ranges.
 const ZSTD_LEVEL: i32 = 1;
+/// Where events are closer than this, their times are a few values in random order. Looking for
+/// repeats there is slow and gains little, so zstd looks only at every so many bytes.
+const DENSE: Nanos = 200;
+const DENSE_STRIDE: u32 = 1024;
 const BLOCK_EVENTS: usize = 1 << 16;
 const DEFINITION_BYTES: usize = 1 << 20;
 
@@ -32,13 +37,15 @@ pub struct Writer<W> {
 impl<W: Write> Writer<W> {
     pub fn new(mut out: W) -> io::Result<Self> {
         out.write_all(&[&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat())?;
+        let mut compressor = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
+        compressor.set_parameter(CParameter::LiteralCompressionMode(ParamSwitch::Enable))?;
         Ok(Self {
             out,
             position: PREAMBLE_BYTES,
             written_at: 0,
             last_checkpoint: None,
             last_definitions: None,
-            compressor: zstd::bulk::Compressor::new(ZSTD_LEVEL)?,
+            compressor,
             raw: Vec::new(),
             stored: Vec::new(),
         })
@@ -79,6 +86,13 @@ impl<W: Write> Writer<W> {
     fn write_block(&mut self, kind: u32, contents: Contents) -> io::Result<()> {
         self.stored.clear();
         self.stored.reserve(zstd::zstd_safe::compress_bound(self.raw.len()));
+        let is_dense = contents.latest_end.saturating_sub(contents.earliest_start)
+            < u64::from(contents.events) * DENSE;
+        self.compressor.set_parameter(CParameter::TargetLength(if is_dense {
+            DENSE_STRIDE
+        } else {
+            0
+        }))?;
         self.compressor.compress_to_buffer(&self.raw, &mut self.stored)?;
         self.written_at = self.written_at.max(contents.latest_end);
         let back_to = |earlier: Option<u64>| earlier.map_or(0, |earlier| self.position - earlier);

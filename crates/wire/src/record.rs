@@ -17,6 +17,7 @@ pub const STACKS: usize = 1 << 8;
 /// The most text in one record.
 pub const TEXT_BYTES: usize = 1024;
 const MAX_WORDS: usize = 2 + TEXT_BYTES / 8;
+const KIND_AND_LENGTH: u64 = (1 << 20) - 1;
 const DEPTH_MASK: u32 = (1 << 24) - 1;
 
 /// A place in a thread's name cache.
@@ -124,6 +125,48 @@ fn packed_header(kind: u8, slot: Slot, stack: Stack, depth: u32) -> u64 {
     header(kind, 2) | (slot.index() as u64) << 20 | u64::from(stack.0) << 32 | depth << 40
 }
 
+/// A push or a pop, for a reader that cannot afford to make a [`Record`] of each.
+#[derive(Clone, Copy)]
+pub struct Packed(pub [u64; 2]);
+
+impl Packed {
+    #[inline(always)]
+    pub fn is_push(self) -> bool {
+        self.0[0] & KIND_AND_LENGTH == header(PUSH, 2)
+    }
+
+    #[inline(always)]
+    pub fn is_pop(self) -> bool {
+        self.0[0] & KIND_AND_LENGTH == header(POP, 2)
+    }
+
+    /// Whether this is the pop that matches `push`.
+    #[inline(always)]
+    pub fn closes(self, push: Self) -> bool {
+        self.is_pop() && self.0[0] >> 32 == push.0[0] >> 32
+    }
+
+    #[inline(always)]
+    pub fn name(self) -> Slot {
+        Slot::new((self.0[0] >> 20) as usize)
+    }
+
+    #[inline(always)]
+    pub fn stack(self) -> Stack {
+        Stack((self.0[0] >> 32) as u8)
+    }
+
+    #[inline(always)]
+    pub fn depth(self) -> u32 {
+        (self.0[0] >> 40) as u32
+    }
+
+    #[inline(always)]
+    pub fn time(self) -> Ticks {
+        Ticks(self.0[1])
+    }
+}
+
 macro_rules! records {
     ($($(#[$doc:meta])* $kind:literal $name:ident { $($field:ident: $type:ty),* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,12 +204,11 @@ macro_rules! records {
 
             /// Takes the first record off `words`. Returns `None` at the end and at nonsense, which
             /// it leaves in place.
-            #[inline(always)]
             pub fn decode(words: &mut &'a [u64]) -> Option<Self> {
                 let header = *words.first()?;
                 let (record, rest) = words.split_at_checked((header >> 8) as usize & 0xfff)?;
-                let slot = Slot::new((header >> 20) as usize);
-                let (stack, depth) = (Stack((header >> 32) as u8), (header >> 40) as u32);
+                let packed = Packed([header, 0]);
+                let (slot, stack, depth) = (packed.name(), packed.stack(), packed.depth());
                 let record = match (header as u8, record.get(1..)?) {
                     (PUSH, &[time]) => Self::Push { name: slot, stack, depth, time: Ticks(time) },
                     (POP, &[time]) => Self::Pop { stack, depth, time: Ticks(time) },

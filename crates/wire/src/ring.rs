@@ -30,6 +30,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const FREE: u64 = 0;
 const HEADER_WORDS: usize = 1;
+const PREFETCH_WORDS: usize = 64;
 const CLOSED: u64 = 1 << 32;
 const LAST: u64 = 1 << 33;
 const ID_BITS: u32 = 24;
@@ -106,6 +107,8 @@ impl<'a> Producer<'a> {
         let (Some(header), Some(slots)) = (page.first(), page.get(start..end)) else {
             return false;
         };
+        // The recorder's core read these lines last, and taking one back lasts several records.
+        crate::arch::prefetch_for_writing(slots.as_ptr().wrapping_add(PREFETCH_WORDS));
         for (slot, &word) in slots.iter().zip(record) {
             slot.store(word, Relaxed);
         }
@@ -186,6 +189,8 @@ impl<'a> Consumer<'a> {
             let header = header[0].load(Acquire);
             let committed = (header as u32 as usize).saturating_sub(HEADER_WORDS);
             if let Some(fresh @ [_, ..]) = records.get(cursor.words_read..committed) {
+                // The lines are in another core's cache, and come much faster if all are asked for.
+                fresh.iter().step_by(8).for_each(|word| crate::arch::prefetch_for_reading(word));
                 copy.clear();
                 copy.extend(fresh.iter().map(|word| word.load(Relaxed)));
                 cursor.words_read = committed;

@@ -19,16 +19,16 @@ use records::{Call, kind};
 use spanwise_wire::control::option;
 use spanwise_wire::record::Record;
 use std::ffi::{c_int, c_void};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-/// Everything but calls.
-const KINDS: [u32; 6] = [
-    kind::CONCURRENT_KERNEL,
-    kind::MEMCPY,
-    kind::PEER_MEMCPY,
-    kind::MEMSET,
-    kind::CUDA_EVENT,
-    kind::SYNCHRONIZATION,
+/// Everything but calls, and what the user would call it.
+const KINDS: [(u32, &str); 6] = [
+    (kind::CONCURRENT_KERNEL, "kernels"),
+    (kind::MEMCPY, "copies"),
+    (kind::PEER_MEMCPY, "copies between GPUs"),
+    (kind::MEMSET, "fills"),
+    (kind::CUDA_EVENT, "events"),
+    (kind::SYNCHRONIZATION, "waits between streams"),
 ];
 
 struct Tracer {
@@ -72,8 +72,8 @@ fn start() -> Result<(), String> {
         enabled: Mutex::new(false),
     });
     tracer.cupti.configure(timestamp, buffers::requested, buffers::completed)?;
-    tracer.cupti.set_kind(kind::DEVICE, true)?;
-    tracer.follow_pause()?;
+    report_refusal("devices' names", tracer.cupti.set_kind(kind::DEVICE, true));
+    tracer.follow_pause();
     flusher::start(&tracer.cupti)?;
     thread::report_source(&tracer.cupti.description());
     Ok(())
@@ -86,8 +86,13 @@ extern "C" fn timestamp() -> u64 {
 
 /// Switches CUPTI off while the capture is paused, and on again afterwards.
 pub fn follow_pause() {
-    if let Some(Some(Err(reason))) = guest::unnoticed(|| tracer().map(Tracer::follow_pause)) {
-        thread::report_problem(&format!("CUDA did not follow a pause or resume: {reason}."));
+    guest::unnoticed(|| tracer().map(Tracer::follow_pause));
+}
+
+/// What CUPTI refuses costs only itself.
+fn report_refusal(what: &str, answer: Result<(), String>) {
+    if let Err(reason) = answer {
+        thread::report_problem(&format!("CUDA {what} may be missing: {reason}."));
     }
 }
 
@@ -103,17 +108,18 @@ pub unsafe fn name_stream(stream: *mut c_void, name: Name) {
 }
 
 impl Tracer {
-    fn follow_pause(&self) -> Result<(), String> {
-        let mut enabled = self.enabled.lock().map_err(|error| error.to_string())?;
+    fn follow_pause(&self) {
+        let mut enabled = self.enabled.lock().unwrap_or_else(PoisonError::into_inner);
         let enable = !pause::is_paused();
         if std::mem::replace(&mut *enabled, enable) == enable {
-            return Ok(());
+            return;
         }
-        KINDS.iter().try_for_each(|&kind| self.cupti.set_kind(kind, enable))?;
+        KINDS
+            .iter()
+            .for_each(|&(kind, what)| report_refusal(what, self.cupti.set_kind(kind, enable)));
         for (api, calls) in Api::BOTH.into_iter().zip(&self.calls) {
             let ids = (0..).zip(calls).filter_map(|(id, call)| call.and(Some(id)));
-            self.cupti.set_calls(api, ids, enable)?;
+            report_refusal("calls", self.cupti.set_calls(api, ids, enable));
         }
-        Ok(())
     }
 }

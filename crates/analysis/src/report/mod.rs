@@ -246,7 +246,13 @@ impl Report {
             });
         }
         self.events = all.count;
-        self.warnings.extend(warnings::about_events(&all, &stalls));
+        self.warnings.extend(warnings::about_events(&all));
+        if stalls.count > 0 {
+            let distorts = stalls.total > self.wall_ns / 20;
+            let lines = if distorts { &mut self.warnings } else { &mut self.remarks };
+            let waited = units::duration(stalls.total);
+            lines.push(format!("Threads waited {waited} in all for the recorder (see --buffer-size and --lossy)."));
+        }
     }
 }
 

@@ -53,21 +53,12 @@ fn about_one(part: &Part) -> Vec<String> {
     warnings
 }
 
-pub fn about_events(all: &Totals, stalls: &Totals) -> impl Iterator<Item = String> {
-    let counted = |count, what| (count > 0).then(|| format!("{what}: {}.", units::count(count)));
-    let stalled = format!(
-        "Threads waited {} in all for the recorder (see --buffer-size and --lossy).",
-        units::duration(stalls.total)
-    );
-    let warnings = [
-        counted(
-            all.unfinished,
-            "Unfinished ranges and calls, counted until their thread was last seen",
-        ),
-        counted(all.corrected, "GPU operations stamped before their launch, and moved to it"),
-        (stalls.count > 0).then_some(stalled),
+pub fn about_events(all: &Totals) -> impl Iterator<Item = String> {
+    let counts = [
+        (all.unfinished, "Unfinished ranges and calls, counted until their thread was last seen"),
+        (all.corrected, "GPU operations stamped before their launch, and moved to it"),
     ];
-    warnings.into_iter().flatten()
+    counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, what)| format!("{what}: {}.", units::count(count)))
 }
 
 /// Linux's numbers, which are the trace's whatever machine reads it.

@@ -27,6 +27,10 @@ struct Open {
 }
 
 impl Lane {
+    pub fn len(&self) -> usize {
+        self.events.len()
+    }
+
     #[inline(always)]
     pub fn add(&mut self, event: Event) {
         self.events.push(event);
@@ -44,11 +48,14 @@ impl Lane {
     /// by the parent before a fork.
     #[inline(always)]
     pub fn pop(&mut self, stack: Stack, depth: u32, time: Nanos) {
-        let open = match self.open.last() {
-            Some(open) if open.stack == stack => self.open.pop_if(|open| open.depth == depth),
-            _ => self.take_covered(stack, depth),
+        let index = match self.open.last() {
+            Some(&Open { index, depth: open, stack: top }) if top == stack && open == depth => {
+                self.open.truncate(self.open.len() - 1);
+                Some(index)
+            }
+            _ => self.take_covered(stack, depth).map(|open| open.index),
         };
-        if let Some(event) = open.and_then(|open| self.events.get_mut(open.index)) {
+        if let Some(event) = index.and_then(|index| self.events.get_mut(index)) {
             (event.end, event.flags) = (time.max(event.start), Flags::empty());
         }
     }

@@ -6,7 +6,7 @@ use super::output::Output;
 use super::process::ProcessState;
 use super::tally::Trouble;
 use spanwise_trace::{Arg, Device, Event, Fact, Kind, NameId, Nanos, Note, TrackId, Value, text};
-use spanwise_wire::record::{Clock, Key, Record, SLOTS, Slot, Stack, WorkKind};
+use spanwise_wire::record::{Clock, Key, Packed, Record, SLOTS, Slot, Stack, WorkKind};
 
 /// More than the agent ever sends for one event.
 const MAX_ARGS: usize = 64;
@@ -55,23 +55,14 @@ impl RingState {
         process: &mut ProcessState,
         out: &mut Output,
     ) -> Option<Nanos> {
-        while let Some(record) = Record::decode(&mut words) {
-            match record {
-                Record::Push { name, stack, depth, time }
-                    if !self.prefixed && self.lane.track.is_some() =>
-                {
-                    self.lane.push(
-                        stack,
-                        depth,
-                        self.instant(kind_of(stack), name, out.clock.nanos(time)),
-                    );
-                    out.buffered += 1;
-                }
-                Record::Pop { stack, depth, time } => {
-                    self.lane.pop(stack, depth, out.clock.nanos(time))
-                }
-                Record::ThreadEnd { time } => return Some(out.clock.nanos(time)),
-                record => self.other_record(record, process, out),
+        loop {
+            if !self.prefixed && self.lane.track.is_some() {
+                words = self.pushes_and_pops(words, out);
+            }
+            match Record::decode(&mut words) {
+                Some(Record::ThreadEnd { time }) => return Some(out.clock.nanos(time)),
+                Some(record) => self.record(record, process, out),
+                None => break,
             }
         }
         if !words.is_empty() {
@@ -80,8 +71,44 @@ impl RingState {
         None
     }
 
+    /// The recorder's hot path, which must be faster than a thread that does nothing but push and
+    /// pop. Returns the words from the first other record on.
     #[inline(never)]
-    fn other_record(&mut self, record: Record, process: &mut ProcessState, out: &mut Output) {
+    fn pushes_and_pops<'a>(&mut self, words: &'a [u64], out: &mut Output) -> &'a [u64] {
+        let mut records = words.as_chunks().0;
+        let Some(&first) = records.first() else { return words };
+        let (all, piece, before) =
+            (records.len(), out.clock.piece_at(Packed(first).time()), self.lane.len());
+        let nanos = |record: Packed| {
+            piece.nanos(record.time()).unwrap_or_else(|| out.clock.nanos(record.time()))
+        };
+        while let [record, rest @ ..] = records {
+            let record = Packed(*record);
+            if record.is_pop() {
+                self.lane.pop(record.stack(), record.depth(), nanos(record));
+                records = rest;
+            } else if record.is_push() {
+                let event = self.instant(kind_of(record.stack()), record.name(), nanos(record));
+                records = match rest {
+                    [next, rest @ ..] if Packed(*next).closes(record) => {
+                        self.lane
+                            .add(Event { end: nanos(Packed(*next)).max(event.start), ..event });
+                        rest
+                    }
+                    _ => {
+                        self.lane.push(record.stack(), record.depth(), event);
+                        rest
+                    }
+                };
+            } else {
+                break;
+            }
+        }
+        out.buffered += self.lane.len() - before;
+        &words[2 * (all - records.len())..]
+    }
+
+    fn record(&mut self, record: Record, process: &mut ProcessState, out: &mut Output) {
         match record {
             Record::Name { slot, offset, last, text } => {
                 self.name_part(slot, offset, last, text, out)
@@ -122,6 +149,9 @@ impl RingState {
                     Event { args: out.args.intern(&prefix.args), ..event },
                 );
                 out.buffered += 1;
+            }
+            Record::Pop { stack, depth, time } => {
+                self.lane.pop(stack, depth, out.clock.nanos(time))
             }
             Record::Mark { name, time } => {
                 let (event, prefix) = self.described(Kind::Mark, name, out.clock.nanos(time));
@@ -220,7 +250,7 @@ impl RingState {
                 out.note_once(Note::Warning(problem));
             }
             Record::Faults { fault, count } => out.tally.add(Trouble::Agent(fault), count),
-            Record::Pop { .. } | Record::ThreadEnd { .. } => {}
+            Record::ThreadEnd { .. } => {}
         }
     }
 

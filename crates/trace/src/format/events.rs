@@ -11,7 +11,7 @@
 
 use super::block::{Contents, MAX_EVENTS};
 use super::varint::{self, put, take, take_u32, unzigzag, zigzag};
-use crate::{Arg, ArgTable, ArgsId, Batch, Event, Flags, Kind, NameId, Run, TrackId, Value};
+use crate::{Arg, ArgTable, ArgsId, Batch, Event, Flags, Kind, NameId, Nanos, Run, TrackId, Value};
 
 const START: u8 = 1 << 0;
 const DURATION: u8 = 1 << 1;
@@ -29,17 +29,8 @@ pub fn encode(pieces: &[Piece], args: &ArgTable, out: &mut Vec<u8>) -> Contents 
     let mut latest_end = 0;
     put(out, pieces.len() as u64);
     for &(track, events) in pieces {
-        let mut varying = START | DURATION;
-        let first = events[0];
-        for event in events {
-            let mask = |column, differs| if differs { column } else { 0 };
-            varying |= mask(NAME, event.name != first.name)
-                | mask(KIND_AND_FLAGS, kind_and_flags(event) != kind_and_flags(&first))
-                | mask(CORRELATION, event.correlation != first.correlation)
-                | mask(VALUE, event.value != first.value)
-                | mask(ARGS, event.args != first.args);
-            latest_end = latest_end.max(event.end);
-        }
+        let (varying, run_end) = survey(events);
+        latest_end = latest_end.max(run_end);
         [track.0.into(), events.len() as u64, varying.into()]
             .into_iter()
             .for_each(|number| put(out, number));
@@ -71,6 +62,34 @@ pub fn encode(pieces: &[Piece], args: &ArgTable, out: &mut Vec<u8>) -> Contents 
         lowest_track: tracks().min().unwrap_or_default(),
         highest_track: tracks().max().unwrap_or_default(),
     }
+}
+
+/// The columns that vary, and the latest end.
+fn survey(events: &[Event]) -> (u8, Nanos) {
+    let first = &events[0];
+    let (mut name, mut tag, mut correlation, mut value, mut args, mut end) = (0, 0, 0, 0, 0, 0);
+    for event in events {
+        name |= event.name.0 ^ first.name.0;
+        tag |= (event.kind as u8 ^ first.kind as u8) | (event.flags.bits() ^ first.flags.bits());
+        correlation |= event.correlation ^ first.correlation;
+        value |= event.value ^ first.value;
+        args |= event.args.0 ^ first.args.0;
+        end = end.max(event.end);
+    }
+    let varies = [
+        (NAME, name != 0),
+        (KIND_AND_FLAGS, tag != 0),
+        (CORRELATION, correlation != 0),
+        (VALUE, value != 0),
+        (ARGS, args != 0),
+    ];
+    (
+        varies
+            .iter()
+            .filter(|(_, varies)| *varies)
+            .fold(START | DURATION, |mask, (column, _)| mask | column),
+        end,
+    )
 }
 
 /// Reuses the batch's memory. Leaves out events of a kind that it does not know.
@@ -146,12 +165,20 @@ fn correlation_after(before: u64, step: u64) -> u64 {
 
 #[inline(always)]
 fn put_column(out: &mut Vec<u8>, events: &[Event], mut value: impl FnMut(&Event) -> u64) {
-    // A local, so that its length stays in a register.
-    let mut bytes = std::mem::take(out);
-    for event in events {
-        put(&mut bytes, value(event));
+    // Through a small array, which spares each byte the question of whether `out` must grow.
+    const CHUNK: usize = 64;
+    const ROOM: usize = (CHUNK * varint::MAX_BYTES).next_power_of_two();
+    let mut bytes = [0; ROOM];
+    for chunk in events.chunks(CHUNK) {
+        let mut length = 0;
+        for event in chunk {
+            varint::for_each_byte(value(event), |byte| {
+                bytes[length % ROOM] = byte;
+                length += 1;
+            });
+        }
+        out.extend_from_slice(&bytes[..length]);
     }
-    *out = bytes;
 }
 
 struct Columns<'a, 'b> {

@@ -1,12 +1,19 @@
 //! LEB128 integers: seven bits a byte, lowest first.
 
+pub const MAX_BYTES: usize = 10;
+
 #[inline(always)]
-pub fn put(out: &mut Vec<u8>, mut value: u64) {
+pub fn for_each_byte(mut value: u64, mut put: impl FnMut(u8)) {
     while value >= 0x80 {
-        out.push(value as u8 | 0x80);
+        put(value as u8 | 0x80);
         value >>= 7;
     }
-    out.push(value as u8);
+    put(value as u8);
+}
+
+#[inline(always)]
+pub fn put(out: &mut Vec<u8>, value: u64) {
+    for_each_byte(value, |byte| out.push(byte));
 }
 
 #[inline(always)]

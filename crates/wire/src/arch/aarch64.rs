@@ -10,3 +10,19 @@ pub fn read_counter() -> Ticks {
     unsafe { core::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack)) };
     Ticks(ticks)
 }
+
+#[inline(always)]
+pub fn prefetch_for_writing<T>(address: *const T) {
+    // SAFETY: a prefetch is only a hint, and never faults.
+    unsafe {
+        core::arch::asm!("prfm pstl1keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags))
+    };
+}
+
+#[inline(always)]
+pub fn prefetch_for_reading<T>(address: *const T) {
+    // SAFETY: a prefetch is only a hint, and never faults.
+    unsafe {
+        core::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags))
+    };
+}

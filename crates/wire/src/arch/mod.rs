@@ -1,7 +1,7 @@
-//! The processor's time counter.
+//! What depends on the processor.
 
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
-mod counter;
+mod processor;
 
-pub use counter::{CLOCK_SOURCE, read_counter};
+pub use processor::{CLOCK_SOURCE, prefetch_for_reading, prefetch_for_writing, read_counter};
