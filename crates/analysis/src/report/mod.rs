@@ -251,7 +251,9 @@ impl Report {
             let distorts = stalls.total > self.wall_ns / 20;
             let lines = if distorts { &mut self.warnings } else { &mut self.remarks };
             let waited = units::duration(stalls.total);
-            lines.push(format!("Threads waited {waited} in all for the recorder (see --buffer-size and --lossy)."));
+            lines.push(format!(
+                "Threads waited {waited} in all for the recorder (see --buffer-size and --lossy)."
+            ));
         }
     }
 }

@@ -58,7 +58,10 @@ pub fn about_events(all: &Totals) -> impl Iterator<Item = String> {
         (all.unfinished, "Unfinished ranges and calls, counted until their thread was last seen"),
         (all.corrected, "GPU operations stamped before their launch, and moved to it"),
     ];
-    counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, what)| format!("{what}: {}.", units::count(count)))
+    counts
+        .into_iter()
+        .filter(|&(count, _)| count > 0)
+        .map(|(count, what)| format!("{what}: {}.", units::count(count)))
 }
 
 /// Linux's numbers, which are the trace's whatever machine reads it.

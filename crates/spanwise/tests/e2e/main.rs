@@ -1,0 +1,11 @@
+//! The real binary, on real programs. `tests/run` installs what these need. A name that ends in
+//! `_s12` is that scenario of docs/testing.md.
+
+mod command;
+mod cupti;
+mod harness;
+mod hip;
+mod load;
+mod markers;
+mod reading;
+mod survival;
