@@ -10,15 +10,16 @@ use std::time::{Duration, Instant};
 
 /// How long a thread waits for a recorder that is taking nothing from the pool.
 const PATIENCE: Duration = Duration::from_millis(100);
+const BUSY_BORROWER: u64 = 256;
 const NAP: Duration = Duration::from_micros(50);
 
 pub struct Outlet {
     producer: Producer<'static>,
-    /// Whether the recorder has been told of this thread.
-    announced: bool,
-    /// Only half of the pool may be kept between records. Threads beyond that borrow a page for
-    /// each record: slow, but there is no cap on threads.
+    /// Only half of the pool may be kept between records, and another quarter by busy threads.
+    /// The rest borrow a page for each record: slow, but there is no cap on threads.
     keeper: bool,
+    /// The pages that the thread has had, up to the first that it could keep.
+    borrowed: u64,
     /// Where to look for a page next, for as long as the recorder's progress is the second value.
     search: (usize, u64),
     /// The recorder's progress when this thread gave up waiting for it.
@@ -34,8 +35,8 @@ impl Outlet {
         static RINGS: AtomicU32 = AtomicU32::new(0);
         Self {
             producer: Producer::new(RingId::new(process, RINGS.fetch_add(1, Relaxed))),
-            announced: false,
             keeper: false,
+            borrowed: 0,
             search: (0, 0),
             gave_up_at: None,
             gap: false,
@@ -61,7 +62,7 @@ impl Outlet {
     /// Writes the ring's last record.
     pub fn finish(&mut self, record: Record) {
         let appended = |outlet: &mut Self| record.encode(|words| outlet.producer.append(words));
-        if self.announced && (appended(self) || self.turn_page() && appended(self)) {
+        if self.borrowed > 0 && (appended(self) || self.turn_page() && appended(self)) {
             self.producer.finish();
         }
     }
@@ -92,11 +93,15 @@ impl Outlet {
             waited = Some(Record::Waited { start, end: session::now() });
         }
         let mut preface = |record: Record| _ = record.encode(|words| self.producer.append(words));
-        if !std::mem::replace(&mut self.announced, true) {
-            let most = shared.pool.pages() as u32 / 2;
-            let one_more = |keepers| (keepers < most).then_some(keepers + 1);
+        if !self.keeper {
+            let quarters = if self.borrowed < BUSY_BORROWER { 2 } else { 3 };
+            let most = shared.pool.pages() as u32 * quarters / 4;
+            let one_more = |keepers| (keepers < most).then(|| keepers + 1);
             self.keeper = shared.control.keepers.fetch_update(Relaxed, Relaxed, one_more).is_ok();
-            preface(Record::Thread { tid: crate::thread::id(), keeper: self.keeper });
+            if self.borrowed == 0 || self.keeper {
+                preface(Record::Thread { tid: crate::thread::id(), keeper: self.keeper });
+            }
+            self.borrowed += 1;
         }
         if std::mem::take(&mut self.gap) {
             preface(Record::Gap { stack: Stack::CALLS, depth: u32::MAX });

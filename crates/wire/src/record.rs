@@ -229,7 +229,8 @@ macro_rules! records {
 }
 
 records! {
-    /// The first record of a ring. A `keeper` is counted in the control block.
+    /// The first record of a ring, sent again if the thread becomes a `keeper`: one of those that
+    /// the control block counts.
     4 Thread { tid: u32, keeper: bool }
     /// The last record of a ring.
     5 ThreadEnd { time: Ticks }
@@ -254,7 +255,8 @@ records! {
     /// Prefix: an argument.
     15 Argument { key: Key, value: u64 }
     /// Prefix: the number that ties a call to the GPU work that it `launches`, if it does.
-    16 Correlation { id: u64, launches: bool }
+    /// `bytes` is the size of a copy whose own record may lack it.
+    16 Correlation { id: u64, launches: bool, bytes: u64 }
     /// Prefix: how a kernel was launched.
     17 Shape {
         grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,

@@ -186,7 +186,7 @@ fn work(
 fn call(fields: Fields, calls: &[Option<Call>], thread: &mut Thread) -> Option<()> {
     if let Some(&Some(Call { name, launches })) = calls.get(fields.u32(4)? as usize) {
         let (start, end, tid) = (Ticks(fields.u64(8)?), Ticks(fields.u64(16)?), fields.u32(28)?);
-        thread.write(Record::Correlation { id: fields.u32(32)?.into(), launches });
+        thread.write(Record::Correlation { id: fields.u32(32)?.into(), launches, bytes: 0 });
         thread.event(name, |name| Record::Call { name, tid, start, end });
     }
     Some(())

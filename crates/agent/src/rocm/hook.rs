@@ -21,12 +21,22 @@ const UNWANTED: c_int = -1;
 
 type Callback = unsafe extern "C" fn(u32, u32, *mut c_void) -> c_int;
 
+type Hook = unsafe extern "C" fn(u32, *mut c_void);
+
+/// The start of `hip_api_data_t`.
+#[repr(C)]
+struct CallData {
+    correlation: u64,
+    phase: u32,
+    arguments: [u64; 3],
+}
+
 /// What follows the argument block in `hip_api_trace_data_t`.
 #[repr(C)]
 struct Hooks {
     for_the_tool: [u64; 2],
-    enter: Option<extern "C" fn(u32, *mut c_void)>,
-    exit: Option<extern "C" fn(u32, *mut c_void)>,
+    enter: Option<Hook>,
+    exit: Option<Hook>,
 }
 
 /// One loaded copy of HIP. A process can have several, such as a wheel's and the system's, and
@@ -81,7 +91,9 @@ unsafe extern "C" fn callback<const INDEX: usize>(
 ) -> c_int {
     let wanted = guest::contain(|| match (domain, data as usize) {
         // SAFETY: the caller's promise.
-        (DOMAIN_CALLS, 2..) => unsafe { RUNTIMES[INDEX].begin_call(operation, data) }.is_some(),
+        (DOMAIN_CALLS, 2..) => {
+            unsafe { RUNTIMES[INDEX].begin_call(operation, data, begin_copy::<INDEX>) }.is_some()
+        }
         // Null asks whether to time some work. Newer versions also pass 1, to promise a record.
         (DOMAIN_WORK, 0 | 1) => {
             matches!(operation, WORK_KERNEL | WORK_COPY)
@@ -95,6 +107,32 @@ unsafe extern "C" fn callback<const INDEX: usize>(
         _ => false,
     });
     if wanted == Some(true) { WANTED } else { UNWANTED }
+}
+
+/// HIP reports a copy to or from pinned memory as having no bytes, so they are taken from the call.
+///
+/// # Safety
+/// `data` is that of a copy, with its arguments filled in.
+unsafe extern "C" fn begin_copy<const INDEX: usize>(operation: u32, data: *mut c_void) {
+    // SAFETY: the caller's promise.
+    let CallData { correlation, arguments, .. } = unsafe { &*data.cast() };
+    let name = RUNTIMES[INDEX].name(operation);
+    push_call(name, Record::Correlation { id: *correlation, launches: true, bytes: arguments[2] });
+}
+
+/// Whether the call's third argument is the number of bytes that it copies.
+fn is_linear_copy(name: &[u8]) -> bool {
+    let variants = ["Async", "WithStream", "HtoD", "DtoH", "ToSymbol", "FromSymbol", "_spt"];
+    name.strip_prefix(b"hipMemcpy").is_some_and(|rest| {
+        rest.is_empty() || variants.iter().any(|variant| rest.starts_with(variant.as_bytes()))
+    })
+}
+
+fn push_call(name: Name, correlation: Record) {
+    thread::with(|thread| {
+        thread.write(correlation);
+        thread.push(Stack::CALLS, name);
+    });
 }
 
 extern "C" fn end_call(_operation: u32, _data: *mut c_void) {
@@ -114,7 +152,7 @@ impl Runtime {
 
     /// # Safety
     /// `data` points to this runtime's `hip_api_trace_data_t`.
-    unsafe fn begin_call(&self, operation: u32, data: *mut c_void) -> Option<()> {
+    unsafe fn begin_call(&self, operation: u32, data: *mut c_void, begin_copy: Hook) -> Option<()> {
         static CORRELATIONS: AtomicU64 = AtomicU64::new(1);
         let role = self.role(operation);
         if !role.is_recorded(session::shared()?.control.has(option::ALL_CALLS))
@@ -124,15 +162,16 @@ impl Runtime {
         }
         let arguments = self.argument_bytes(operation)?;
         let id = CORRELATIONS.fetch_add(1, Relaxed);
-        thread::with(|thread| {
-            thread.write(Record::Correlation { id, launches: role == Role::Launches });
-            thread.push(Stack::CALLS, self.name(operation));
-        })?;
+        let name = self.name(operation);
+        let enter = is_linear_copy(name.text).then_some(begin_copy);
+        if enter.is_none() {
+            push_call(name, Record::Correlation { id, launches: role == Role::Launches, bytes: 0 });
+        }
         // SAFETY: the structure starts with the correlation id. HIP calls through both hooks, so
         // both must be set; with no `enter` it does not bother to copy the arguments.
         unsafe {
             data.cast::<u64>().write(id);
-            let hooks = Hooks { for_the_tool: [0; 2], enter: None, exit: Some(end_call) };
+            let hooks = Hooks { for_the_tool: [0; 2], enter, exit: Some(end_call) };
             data.byte_add(arguments).cast::<Hooks>().write(hooks);
         }
         Some(())

@@ -35,6 +35,7 @@ struct Launch {
     track: TrackId,
     name: NameId,
     start: Nanos,
+    bytes: u64,
     has_work: bool,
 }
 
@@ -84,10 +85,10 @@ impl Gpu {
         self.update_queue(key, |queue| queue.name = name, out);
     }
 
-    pub fn launched(&mut self, track: TrackId, call: Event) {
+    pub fn launched(&mut self, track: TrackId, call: Event, bytes: u64) {
         let launch = self.launches.entry(call.correlation).or_insert_with(|| {
             self.launch_order.push_back(call.correlation);
-            Launch { track, name: call.name, start: call.start, has_work: false }
+            Launch { track, name: call.name, start: call.start, bytes, has_work: false }
         });
         // A driver call inside a runtime call has the same correlation.
         if call.start < launch.start {
@@ -203,6 +204,9 @@ impl Gpu {
     ) {
         let launch = self.launches.get_mut(&event.correlation).map(|launch| {
             launch.has_work = true;
+            if event.kind == Kind::Copy && event.value == 0 {
+                event.value = launch.bytes;
+            }
             launch.start
         });
         let plausible = self.process_start.saturating_sub(SECOND).max(1)..now + SECOND;

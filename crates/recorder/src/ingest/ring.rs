@@ -29,6 +29,7 @@ struct Prefix {
     domain: NameId,
     correlation: u64,
     launches: bool,
+    bytes: u64,
     args: Vec<Arg>,
 }
 
@@ -141,7 +142,7 @@ impl RingState {
                 let (event, prefix) = self.described(kind_of(stack), name, out.clock.nanos(time));
                 let track = self.track(process, out);
                 if prefix.launches {
-                    process.gpu.launched(track, event);
+                    process.gpu.launched(track, event, prefix.bytes);
                 }
                 self.lane.push(
                     stack,
@@ -171,7 +172,7 @@ impl RingState {
                 event.end = out.clock.nanos(end).max(event.start);
                 let track = process.thread_track(tid, out);
                 if prefix.launches {
-                    process.gpu.launched(track, event);
+                    process.gpu.launched(track, event, prefix.bytes);
                 }
                 out.add(track, event, &prefix.args);
             }
@@ -191,8 +192,9 @@ impl RingState {
             }
 
             Record::Domain { name } => self.prefix().domain = self.name(name),
-            Record::Correlation { id, launches } => {
-                (self.prefix().correlation, self.prefix().launches) = (id, launches)
+            Record::Correlation { id, launches, bytes } => {
+                let prefix = self.prefix();
+                (prefix.correlation, prefix.launches, prefix.bytes) = (id, launches, bytes);
             }
             Record::Category { name } => {
                 self.argument("category", Value::Text(self.name(name)), out)

@@ -32,15 +32,17 @@ fn a_command_that_cannot_run_exits_127_or_126_and_leaves_no_trace() {
 #[test]
 fn streams_descriptors_and_signal_state_are_inherited_unchanged() {
     let scratch = Scratch::new();
-    let probe = "cat; ls /proc/$$/fd; exec grep -E '^Sig(Blk|Ign)' /proc/self/status";
+    let probe = "cat; ls /proc/$$/fd";
     for preparation in ["--default-signal", "--ignore-signal=PIPE,HUP,CHLD", "--block-signal=USR1"]
     {
-        let launcher = ["sh", "-c", "echo input | \"$@\" 7</dev/null", "sh", "env", preparation];
-        for probe in
-            [&["sh", "-c", probe][..], &["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]]
-        {
+        let launcher =
+            ["sh", "-c", "echo input | \"$@\" 7</dev/null 2>&1", "sh", "env", preparation];
+        for probe in [&["sh", "-c", probe][..], &["env", "--list-signal-handling", "true"]] {
             let plain = succeed(&mut scratch.command(&[&launcher[..], probe].concat()));
-            assert_eq!(scratch.record_under(&launcher, probe).stdout, plain);
+            assert_eq!(
+                scratch.record_under(&launcher, &[&["--quiet"], probe].concat()).stdout,
+                plain
+            );
         }
     }
 }

@@ -161,17 +161,12 @@ fn forked_and_spawned_workers_use_their_own_private_hip_once_s10_s30() {
     // As in a wheel: a copy of HIP, while another is on the search path.
     let bundled = scratch.path("libamdhip64.so");
     fs::copy(installed("rig/hip/lib/libamdhip64.so"), &bundled).unwrap();
-    fs::create_dir(scratch.path("system")).unwrap();
-    succeed(&mut scratch.command(&[
-        "sh",
-        "-c",
-        &format!("ln -s {0}/libamd* {0}/libnuma* system", installed("rig/hip/lib")),
-    ]));
-    let script = format!(
-        "LD_LIBRARY_PATH=system exec python3 {} {bundled} {}",
+    let python = format!(
+        "python3 {} {bundled} {}",
         program("hip_workers.py"),
         installed("rig/kernels.hsaco")
     );
+    let script = format!("LD_LIBRARY_PATH={} exec {python}", installed("rig/hip/lib"));
     let recording = on_rig(&scratch, &["sh", "-c", &script]);
     recording.assert_counts("kernels", &[("saxpy", 200)]);
     assert_eq!(
