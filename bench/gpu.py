@@ -12,36 +12,88 @@ STEPS = 200
 
 def find_nsys() -> Path:
     """Nsight Compute brings one too."""
-    found = shutil.which("nsys") or next(Path("/opt/nvidia").glob("nsight-compute/*/host/target-linux-x64/nsys"), None)
+    found = shutil.which("nsys") or next(
+        Path("/opt/nvidia").glob("nsight-compute/*/host/target-linux-x64/nsys"), None
+    )
     return Path(found) if found else sys.exit("Nsight Systems (nsys) was not found")
 
 
 def launch(spanwise: Spanwise, rounds: int) -> None:
     program = [compile_cuda(ROOT / "bench/launch.cu", spanwise.scratch)]
-    bare: Command = ["env", f"CUDA_INJECTION64_PATH={compile_bare_cupti(spanwise.scratch)}", *program]
-    variants = {"plain": lambda: run(program), "bare CUPTI": lambda: run(bare), "Spanwise": lambda: spanwise.record(program)}
+    bare: Command = [
+        "env",
+        f"CUDA_INJECTION64_PATH={compile_bare_cupti(spanwise.scratch)}",
+        *program,
+    ]
+    variants = {
+        "plain": lambda: run(program),
+        "bare CUPTI": lambda: run(bare),
+        "Spanwise": lambda: spanwise.record(program),
+    }
     cost = {name: figures["launch_us"] for name, figures in in_turn(rounds, variants).items()}
     beside = ", ".join(f"{name} {microseconds:.2f} us" for name, microseconds in cost.items())
-    show("A kernel launch", cost["Spanwise"] / cost["bare CUPTI"], "x bare CUPTI", at_most=1.03, beside=beside)
+    show(
+        "A kernel launch",
+        cost["Spanwise"] / cost["bare CUPTI"],
+        "x bare CUPTI",
+        at_most=1.03,
+        beside=beside,
+    )
 
 
 def training(spanwise: Spanwise, rounds: int) -> None:
     program: Command = [sys.executable, PROGRAMS / "measured_training.py", str(STEPS)]
-    nsight: Command = [find_nsys(), "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--force-overwrite=true", "-o", spanwise.scratch / "nsight"]
+    nsight: Command = [
+        find_nsys(),
+        "profile",
+        "--trace=cuda,nvtx",
+        "--sample=none",
+        "--cpuctxsw=none",
+        "--force-overwrite=true",
+        "-o",
+        spanwise.scratch / "nsight",
+    ]
     variants = {
         "plain": lambda: run(program),
         "Spanwise": lambda: spanwise.record(program),
         "Nsight Systems": lambda: run([*nsight, *program]),
     }
-    results = in_turn(rounds, variants) | in_turn(1, {"torch.profiler": lambda: run([*program, "torch.profiler"])})
+    results = in_turn(rounds, variants) | in_turn(
+        1, {"torch.profiler": lambda: run([*program, "torch.profiler"])}
+    )
     plain = results.pop("plain")
     added = {name: figures["step_ms"] / plain["step_ms"] - 1 for name, figures in results.items()}
-    beside = f"plain {plain['step_ms']:.1f} ms; " + ", ".join(f"{name} {share:+.0%}" for name, share in added.items())
-    show("Time added to a PyTorch step", added["Spanwise"] / added["Nsight Systems"], "x Nsight Systems", at_most=0.5, beside=beside)
+    beside = f"plain {plain['step_ms']:.1f} ms; " + ", ".join(
+        f"{name} {share:+.0%}" for name, share in added.items()
+    )
+    show(
+        "Time added to a PyTorch step",
+        added["Spanwise"] / added["Nsight Systems"],
+        "x Nsight Systems",
+        at_most=0.5,
+        beside=beside,
+    )
 
     memory = {name: figures["peak_mb"] - plain["peak_mb"] for name, figures in results.items()}
     ours = memory.pop("Spanwise")
-    show("Memory added to PyTorch", ours, "MB", at_most=64, beside=", ".join(f"{name} {size:.0f} MB" for name, size in memory.items()))
+    show(
+        "Memory added to PyTorch",
+        ours,
+        "MB",
+        at_most=64,
+        beside=", ".join(f"{name} {size:.0f} MB" for name, size in memory.items()),
+    )
     stopping = f"torch.profiler takes {results['torch.profiler']['stop_s']:.1f} s to stop"
-    show("From PyTorch's exit to the summary", results["Spanwise"]["exit_s"], "s", at_most=1, beside=stopping)
-    show("On disk, PyTorch, arguments included", results["Spanwise"]["bytes_per_event"], "bytes an event", at_most=8)
+    show(
+        "From PyTorch's exit to the summary",
+        results["Spanwise"]["exit_s"],
+        "s",
+        at_most=1,
+        beside=stopping,
+    )
+    show(
+        "On disk, PyTorch, arguments included",
+        results["Spanwise"]["bytes_per_event"],
+        "bytes an event",
+        at_most=8,
+    )

@@ -13,7 +13,10 @@ int main() {
     auto start = std::chrono::steady_clock::now();
     for (int launch = 0; launch < LAUNCHES; launch++) empty<<<1, 1>>>();
     TRY(cudaDeviceSynchronize());
-    costs.push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / LAUNCHES);
+    costs.push_back(
+        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+            .count() /
+        LAUNCHES);
   }
   std::sort(costs.begin(), costs.end());
   printf("{\"launch_us\": %f}\n", costs[ROUNDS / 2]);

@@ -24,7 +24,11 @@ def run(command: Command) -> Figures:
     ended = time.time()
     if done.returncode != 0:
         sys.exit(f"{command} failed:\n{done.stderr}")
-    numbers = {key: value for key, value in last_json(done.stdout).items() if isinstance(value, int | float)}
+    numbers = {
+        key: value
+        for key, value in last_json(done.stdout).items()
+        if isinstance(value, int | float)
+    }
     return numbers | {"ended": ended}
 
 
@@ -37,14 +41,28 @@ class Spanwise:
         """Adds what the recording cost afterwards. A run that lost events is no measurement."""
         trace = trace or Path(tempfile.mkdtemp(dir=self.scratch))
         exited = self.scratch / "exited"
-        figures = run([self.binary, "record", "-o", trace, "--", "sh", "-c", f'"$@" && date +%s.%N >{exited}', "sh", *command])
+        figures = run(
+            [
+                self.binary,
+                "record",
+                "-o",
+                trace,
+                "--",
+                "sh",
+                "-c",
+                f'"$@" && date +%s.%N >{exited}',
+                "sh",
+                *command,
+            ]
+        )
         report = json.loads(subprocess.check_output([self.binary, "report", "--json", trace]))
         if not report["complete"] or report["events"] == 0:
             sys.exit(f"{command} was not recorded whole: {report['warnings']}")
         return figures | {
             "exit_s": figures["ended"] - float(exited.read_text()),
             "events": report["events"],
-            "bytes_per_event": sum(file.stat().st_size for file in trace.iterdir()) / report["events"],
+            "bytes_per_event": sum(file.stat().st_size for file in trace.iterdir())
+            / report["events"],
         }
 
 
@@ -54,14 +72,38 @@ def in_turn(rounds: int, variants: Mapping[str, Callable[[], Figures]]) -> dict[
     for _ in range(rounds):
         for name, variant in variants.items():
             runs[name].append(variant())
-    medians = {name: {key: statistics.median(run[key] for run in each) for key in each[0]} for name, each in runs.items()}
+    medians = {
+        name: {key: statistics.median(run[key] for run in each) for key in each[0]}
+        for name, each in runs.items()
+    }
     for name, each in runs.items():
         first = next(iter(each[0]))
-        print(f"  {name}, {first}: {' '.join(f'{run[first]:.4g}' for run in each)}", file=sys.stderr, flush=True)
+        print(
+            f"  {name}, {first}: {' '.join(f'{run[first]:.4g}' for run in each)}",
+            file=sys.stderr,
+            flush=True,
+        )
     return medians
 
 
-def show(what: str, measured: float, unit: str, *, at_most: float | None = None, at_least: float | None = None, beside: str = "") -> None:
+def show(
+    what: str,
+    measured: float,
+    unit: str,
+    *,
+    at_most: float | None = None,
+    at_least: float | None = None,
+    beside: str = "",
+) -> None:
     met = (at_most is None or measured <= at_most) and (at_least is None or measured >= at_least)
-    budget = f"at most {at_most:g}" if at_most is not None else f"at least {at_least:g}" if at_least is not None else "none"
-    print(f"| {what} | {measured:.3g} {unit} | {budget}{'' if met else ', MISSED'} | {beside} |", flush=True)
+    budget = (
+        f"at most {at_most:g}"
+        if at_most is not None
+        else f"at least {at_least:g}"
+        if at_least is not None
+        else "none"
+    )
+    print(
+        f"| {what} | {measured:.3g} {unit} | {budget}{'' if met else ', MISSED'} | {beside} |",
+        flush=True,
+    )

@@ -18,13 +18,23 @@ ON_GPU = {"launch": gpu.launch, "training": gpu.training}
 def main() -> None:
     everything = ON_CPU | ON_GPU
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=everything, help="by default, all that this machine can run")
+    parser.add_argument(
+        "--only", nargs="+", choices=everything, help="by default, all that this machine can run"
+    )
     parser.add_argument("--rounds", type=int, default=5, help="how often each variant runs")
-    parser.add_argument("--binaries", type=Path, help="a folder with spanwise and bench-*, in place of building them")
+    parser.add_argument(
+        "--binaries",
+        type=Path,
+        help="a folder with spanwise and bench-*, in place of building them",
+    )
     arguments = parser.parse_args()
 
     if arguments.binaries is None:
-        subprocess.run(["cargo", "build", "--release", "-p", "spanwise", "-p", "spanwise-bench"], cwd=ROOT, check=True)
+        subprocess.run(
+            ["cargo", "build", "--release", "-p", "spanwise", "-p", "spanwise-bench"],
+            cwd=ROOT,
+            check=True,
+        )
     binary = (arguments.binaries or ROOT / "target/release").resolve() / "spanwise"
     has_gpu = shutil.which("nvidia-smi") is not None
     print("| What | Measured | Budget | Beside |\n|---|---|---|---|", flush=True)

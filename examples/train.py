@@ -12,8 +12,12 @@ VOCABULARY, WIDTH, LAYERS, BATCH, TOKENS = 1000, 256, 6, 8, 64
 def train(steps: int) -> list[float]:
     """Returns the seconds that each step took."""
     torch.manual_seed(0)
-    layers = [nn.TransformerEncoderLayer(WIDTH, 4, 4 * WIDTH, batch_first=True) for _ in range(LAYERS)]
-    model = nn.Sequential(nn.Embedding(VOCABULARY, WIDTH), *layers, nn.Linear(WIDTH, VOCABULARY)).cuda()
+    layers = [
+        nn.TransformerEncoderLayer(WIDTH, 4, 4 * WIDTH, batch_first=True) for _ in range(LAYERS)
+    ]
+    model = nn.Sequential(
+        nn.Embedding(VOCABULARY, WIDTH), *layers, nn.Linear(WIDTH, VOCABULARY)
+    ).cuda()
     optimizer = torch.optim.AdamW(model.parameters())
     times = []
     for _ in range(steps):

@@ -6,8 +6,15 @@ import sys
 from pathlib import Path
 
 TABLES = {
-    ("entries.inc", "hsa/hsa_api_trace.h"): {"core": "CoreApiTable", "amd_ext": "AmdExtTable", "image_ext": "ImageExtTable"},
-    ("hip_entries.inc", "hip/amd_detail/hip_api_trace.hpp"): {"runtime": "HipDispatchTable", "compiler": "HipCompilerDispatchTable"},
+    ("entries.inc", "hsa/hsa_api_trace.h"): {
+        "core": "CoreApiTable",
+        "amd_ext": "AmdExtTable",
+        "image_ext": "ImageExtTable",
+    },
+    ("hip_entries.inc", "hip/amd_detail/hip_api_trace.hpp"): {
+        "runtime": "HipDispatchTable",
+        "compiler": "HipCompilerDispatchTable",
+    },
 }
 
 GPU_PROPERTIES = """
@@ -33,9 +40,15 @@ def write_node(folder: Path, node: int) -> None:
     if node == 0:
         properties = dict.fromkeys(GPU, 0) | {"cpu_cores_count": os.cpu_count() or 1}
     else:
-        properties = GPU | {"location_id": node << 8, "drm_render_minor": 127 + node, "unique_id": 0x1000 + node}
+        properties = GPU | {
+            "location_id": node << 8,
+            "drm_render_minor": 127 + node,
+            "unique_id": 0x1000 + node,
+        }
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "properties").write_text("".join(f"{key} {value}\n" for key, value in properties.items()))
+    (folder / "properties").write_text(
+        "".join(f"{key} {value}\n" for key, value in properties.items())
+    )
     (folder / "name").write_text("aldebaran\n" if node else "\n")
     (folder / "gpu_id").write_text(f"{1000 + node if node else 0}\n")
 

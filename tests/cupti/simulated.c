@@ -1,8 +1,9 @@
-// Stands in for libcupti where there is no GPU. It delivers the capture in CUPTI_REPLAY, moved to the
-// present, at the first forced flush. The real library in CUPTI_REAL names the calls.
+// Stands in for libcupti where there is no GPU. It delivers the capture in CUPTI_REPLAY, moved to
+// the present, at the first forced flush. The real library in CUPTI_REAL names the calls.
 //
 // It includes NVIDIA's headers, so each definition here is checked against the real declaration.
-#include <cupti.h>
+#include <cupti_activity.h>
+#include <cupti_version.h>
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,14 +19,16 @@ static CUpti_TimestampCallbackFunc tool_clock;
 static char enabled_kinds[256], enabled_calls[256][2048];
 static uint8_t capture[16 << 20], *capture_end;
 
-static CUpti_Activity* record_of(uint8_t* entry) { return (CUpti_Activity*)(entry + sizeof(struct captured)); }
+static CUpti_Activity* record_of(uint8_t* entry) {
+  return (CUpti_Activity*)(entry + sizeof(struct captured));
+}
 
 static size_t size_of(uint8_t* entry) {
   struct captured* header = (struct captured*)entry;
   return sizeof *header + header->record_bytes + header->name_bytes;
 }
 
-#define EACH(entry) \
+#define EACH(entry)                                                            \
   for (uint8_t* entry = capture; entry < capture_end; entry += size_of(entry)) \
     if (((struct captured*)entry)->record_bytes)
 
@@ -57,10 +60,12 @@ static void load(void) {
   EACH(entry) {
     CUpti_Activity* record = record_of(entry);
     const char* name = (char*)record + ((struct captured*)entry)->record_bytes;
-    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ((CUpti_ActivityKernel9*)record)->name = name;
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+      ((CUpti_ActivityKernel9*)record)->name = name;
     if (record->kind == CUPTI_ACTIVITY_KIND_DEVICE) ((CUpti_ActivityDevice4*)record)->name = name;
     uint64_t* times = times_of(record);
-    if (times && times[0]) first = times[0] < first ? times[0] : first, last = times[1] > last ? times[1] : last;
+    if (times && times[0])
+      first = times[0] < first ? times[0] : first, last = times[1] > last ? times[1] : last;
   }
   uint64_t began = nanoseconds(), began_ticks = tool_clock();
   usleep((last - first) / 1000 + 50000);
@@ -74,8 +79,10 @@ static void load(void) {
 }
 
 static int is_enabled(CUpti_Activity* record) {
-  int is_call = record->kind == CUPTI_ACTIVITY_KIND_DRIVER || record->kind == CUPTI_ACTIVITY_KIND_RUNTIME;
-  return enabled_kinds[record->kind] || (is_call && enabled_calls[record->kind][((CUpti_ActivityAPI*)record)->cbid]);
+  int is_call =
+      record->kind == CUPTI_ACTIVITY_KIND_DRIVER || record->kind == CUPTI_ACTIVITY_KIND_RUNTIME;
+  return enabled_kinds[record->kind] ||
+         (is_call && enabled_calls[record->kind][((CUpti_ActivityAPI*)record)->cbid]);
 }
 
 // A buffer holds each record behind its header, which tells cuptiActivityGetNextRecord its size.
@@ -98,32 +105,49 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t valid, CUpti_Activity** record) {
-  uint8_t* next = *record ? (uint8_t*)*record + ((struct captured*)*record)[-1].record_bytes : buffer;
+  uint8_t* next =
+      *record ? (uint8_t*)*record + ((struct captured*)*record)[-1].record_bytes : buffer;
   if (next >= buffer + valid) return CUPTI_ERROR_MAX_LIMIT_REACHED;
   return *record = record_of(next), CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete) {
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
   requested = request, completed = complete;
   if (!capture_end) load();
   return CUPTI_SUCCESS;
 }
 
-#define REAL(function) ((__typeof__(&function))dlsym(dlopen(getenv("CUPTI_REAL"), RTLD_LAZY | RTLD_DEEPBIND), #function))
+#define REAL(function) \
+  ((__typeof__(&function))dlsym(dlopen(getenv("CUPTI_REAL"), RTLD_LAZY | RTLD_DEEPBIND), #function))
 
 CUptiResult cuptiGetVersion(uint32_t* version) { return REAL(cuptiGetVersion)(version); }
-CUptiResult cuptiGetResultString(CUptiResult result, const char** text) { return REAL(cuptiGetResultString)(result, text); }
-CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) { return REAL(cuptiGetCallbackName)(domain, id, name); }
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) { return tool_clock = clock, CUPTI_SUCCESS; }
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return enabled_kinds[kind] = 1, CUPTI_SUCCESS; }
-CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return enabled_kinds[kind] = 0, CUPTI_SUCCESS; }
-CUptiResult cuptiGetStreamId(CUcontext context, CUstream stream, uint32_t* id) { return CUPTI_ERROR_INVALID_STREAM; }
-
-CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
-  return type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
+  return REAL(cuptiGetResultString)(result, text);
+}
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
+  return REAL(cuptiGetCallbackName)(domain, id, name);
+}
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  return tool_clock = clock, CUPTI_SUCCESS;
+}
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  return enabled_kinds[kind] = 1, CUPTI_SUCCESS;
+}
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  return enabled_kinds[kind] = 0, CUPTI_SUCCESS;
+}
+CUptiResult cuptiGetStreamId(CUcontext context, CUstream stream, uint32_t* id) {
+  return CUPTI_ERROR_INVALID_STREAM;
 }
 
-CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size, void* value) {
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
+  return type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM ? CUPTI_SUCCESS
+                                                      : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size,
+                                      void* value) {
   if (attribute != CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER || *size != 1) abort();
   return CUPTI_SUCCESS;
 }
@@ -134,6 +158,10 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 
 // Only from CUPTI 12.5 on.
 #if CUPTI_API_VERSION >= 23
-CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable) { return enabled_calls[CUPTI_ACTIVITY_KIND_DRIVER][id] = enable, CUPTI_SUCCESS; }
-CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t enable) { return enabled_calls[CUPTI_ACTIVITY_KIND_RUNTIME][id] = enable, CUPTI_SUCCESS; }
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable) {
+  return enabled_calls[CUPTI_ACTIVITY_KIND_DRIVER][id] = enable, CUPTI_SUCCESS;
+}
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t enable) {
+  return enabled_calls[CUPTI_ACTIVITY_KIND_RUNTIME][id] = enable, CUPTI_SUCCESS;
+}
 #endif

@@ -11,22 +11,36 @@ from toolkit import PROGRAMS, ROOT, compile_cuda
 
 
 def pytest_addoption(parser):
-    parser.addoption("--spanwise", type=Path, default=ROOT / "target/release/spanwise", help="the binary to check")
-    parser.addoption("--keep", type=Path, help="a folder for the traces, and for new CUPTI captures")
-    parser.addoption("--other-cupti", type=Path, action="append", default=[], help="another release's libcupti")
+    parser.addoption(
+        "--spanwise",
+        type=Path,
+        default=ROOT / "target/release/spanwise",
+        help="the binary to check",
+    )
+    parser.addoption(
+        "--keep", type=Path, help="a folder for the traces, and for new CUPTI captures"
+    )
+    parser.addoption(
+        "--other-cupti", type=Path, action="append", default=[], help="another release's libcupti"
+    )
 
 
 def pytest_generate_tests(metafunc):
     if "cupti" in metafunc.fixturenames:
         libraries = [None, *metafunc.config.getoption("--other-cupti")]
-        metafunc.parametrize("cupti", libraries, ids=[f"cupti{index}" for index in range(len(libraries))])
+        metafunc.parametrize(
+            "cupti", libraries, ids=[f"cupti{index}" for index in range(len(libraries))]
+        )
 
 
 @pytest.fixture(scope="session")
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
     with ThreadPoolExecutor() as pool:
-        return {path.name: path for path in pool.map(lambda source: compile_cuda(source, folder), PROGRAMS.glob("*.cu"))}
+        return {
+            path.name: path
+            for path in pool.map(lambda source: compile_cuda(source, folder), PROGRAMS.glob("*.cu"))
+        }
 
 
 @pytest.fixture
@@ -48,6 +62,8 @@ def record(request, kept):
         done = subprocess.run(arguments, capture_output=True, text=True, timeout=400, check=False)
         print(done.stderr)
         assert done.returncode == status
-        return json.loads(subprocess.check_output([spanwise, "report", "--json", trace])) | {"stdout": done.stdout}
+        return json.loads(subprocess.check_output([spanwise, "report", "--json", trace])) | {
+            "stdout": done.stdout
+        }
 
     return run

@@ -25,7 +25,12 @@ def test_one_of_everything(record, programs, cupti):
     kernels = counts(report["kernels"])
     # The driver may make a kernel of a graph's copy.
     copied_by_kernel = sum(kernels.pop(name) for name in list(kernels) if name.startswith("memcpy"))
-    assert kernels == {"void scale<float>(float*, float)": 1, "produce()": 3, "consume()": 3, "in_graph()": 15}
+    assert kernels == {
+        "void scale<float>(float*, float)": 1,
+        "produce()": 3,
+        "consume()": 3,
+        "in_graph()": 15,
+    }
     sizes = {row["name"]: row["bytes"] for row in report["copies"]}
     assert sizes.pop("device to device", 0) == (5 - copied_by_kernel) << 18
     assert sizes == {"host to device": 1 << 20, "fill": 1 << 19, "device to host": 1 << 17}
@@ -36,7 +41,9 @@ def test_one_of_everything(record, programs, cupti):
 
 
 def test_training_has_every_kernel_and_uses_its_own_cupti_s30(record):
-    peer = last_json(subprocess.check_output([sys.executable, TRAINING, "30", "torch.profiler"], text=True))
+    peer = last_json(
+        subprocess.check_output([sys.executable, TRAINING, "30", "torch.profiler"], text=True)
+    )
     report = record(sys.executable, TRAINING, 30)
     print(f"{total(report['kernels'])} kernels; torch.profiler saw {sum(peer['kernels'].values())}")
     assert report["complete"]
@@ -68,7 +75,10 @@ def test_overlap_on_one_stream_counts_once_s28(record, programs):
 
 
 def test_flushing_does_not_spoil_a_graph_capture(record, programs):
-    assert counts(record(programs["slow_capture"])["kernels"]) == {"spin(unsigned long long)": 1, "empty()": 10}
+    assert counts(record(programs["slow_capture"])["kernels"]) == {
+        "spin(unsigned long long)": 1,
+        "empty()": 10,
+    }
 
 
 def test_pause_and_resume(record, programs):
@@ -76,7 +86,9 @@ def test_pause_and_resume(record, programs):
 
 
 def test_all_calls_adds_the_queries(record, programs):
-    assert counts(record(programs["mixed"], options=["--all-calls"])["calls"])["cudaStreamCreate"] == 2
+    assert (
+        counts(record(programs["mixed"], options=["--all-calls"])["calls"])["cudaStreamCreate"] == 2
+    )
 
 
 def test_a_long_idle_run_s24(record, programs):
@@ -89,8 +101,13 @@ def test_capture_for_replay(programs, kept, tmp_path):
     """Makes the files that are kept in tests/cupti/captures."""
     raw = tmp_path / "capture"
     tool = {"CUDA_INJECTION64_PATH": str(compile_bare_cupti(tmp_path)), "CUPTI_CAPTURE": str(raw)}
-    for name, command in {"mixed": [programs["mixed"]], "training": [sys.executable, TRAINING, "2"]}.items():
-        done = subprocess.run(command, env=os.environ | tool, capture_output=True, text=True, check=True)
+    for name, command in {
+        "mixed": [programs["mixed"]],
+        "training": [sys.executable, TRAINING, "2"],
+    }.items():
+        done = subprocess.run(
+            command, env=os.environ | tool, capture_output=True, text=True, check=True
+        )
         print(name, done.stderr)
         assert "bare CUPTI saw 0 " not in done.stderr
         (kept / f"{name}.cupti.gz").write_bytes(gzip.compress(raw.read_bytes(), mtime=0))

@@ -12,7 +12,9 @@ PROGRAMS = ROOT / "tests/gpu/programs"
 
 def compile_cuda(source: Path, folder: Path) -> Path:
     program = folder / source.stem
-    subprocess.run(["nvcc", "-O2", "-arch=native", f"-I{PROGRAMS}", source, "-o", program, "-ldl"], check=True)
+    subprocess.run(
+        ["nvcc", "-O2", "-arch=native", f"-I{PROGRAMS}", source, "-o", program, "-ldl"], check=True
+    )
     return program
 
 

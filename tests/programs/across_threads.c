@@ -1,4 +1,5 @@
-// One thread starts 1,000 ranges, and another stops them in shuffled order. Marks bracket each call.
+// One thread starts 1,000 ranges, and another stops them in shuffled order. Marks bracket each
+// call.
 #include "markers.h"
 
 enum { COUNT = 1000 };

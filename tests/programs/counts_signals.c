@@ -3,7 +3,9 @@
 
 static volatile int real_time, terms;
 
-static void count(int signal) { ++*(signal == SIGTERM ? &terms : &real_time), (void)!write(1, "got\n", 4); }
+static void count(int signal) {
+  ++*(signal == SIGTERM ? &terms : &real_time), (void)!write(1, "got\n", 4);
+}
 
 int main(void) {
   signal(SIGRTMIN, count), signal(SIGTERM, count);

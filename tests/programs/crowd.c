@@ -3,7 +3,9 @@
 
 static pthread_barrier_t all_inside;
 
-static void* work(void* unused) { return push("inside"), pthread_barrier_wait(&all_inside), pop(), NULL; }
+static void* work(void* unused) {
+  return push("inside"), pthread_barrier_wait(&all_inside), pop(), NULL;
+}
 
 int main(void) {
   pthread_barrier_init(&all_inside, NULL, 200);

@@ -29,7 +29,8 @@ int main(int argc, char** argv) {
   hipGraph_t graph;
   hipGraphExec_t replay;
   TRY(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-  for (int node = 0; node < 3; node++) TRY(hipModuleLaunchKernel(saxpy, 1, 1, 1, 64, 1, 1, 0, stream, args, nullptr));
+  for (int node = 0; node < 3; node++)
+    TRY(hipModuleLaunchKernel(saxpy, 1, 1, 1, 64, 1, 1, 0, stream, args, nullptr));
   TRY(hipStreamEndCapture(stream, &graph));
   TRY(hipGraphInstantiate(&replay, graph, nullptr, nullptr, 0));
   for (int round = 0; round < 5; round++) TRY(hipGraphLaunch(replay, stream));

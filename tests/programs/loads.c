@@ -3,7 +3,8 @@
 #include <dlfcn.h>
 
 int main(int argc, char** argv) {
-  int modes[] = {RTLD_LAZY, RTLD_NOW | RTLD_DEEPBIND, RTLD_LAZY | RTLD_DEEPBIND, RTLD_NOW | RTLD_GLOBAL};
+  int modes[] = {RTLD_LAZY, RTLD_NOW | RTLD_DEEPBIND, RTLD_LAZY | RTLD_DEEPBIND,
+                 RTLD_NOW | RTLD_GLOBAL};
   for (int i = 0; i < 4; i++) {
     void* library = dlopen(argv[1], modes[i]);
     ((void (*)(void))dlsym(library, "work"))();

@@ -5,15 +5,22 @@
 static nvtxEventAttributes_t event;
 
 static nvtxEventAttributes_t* named(const char* name) {
-  event = (nvtxEventAttributes_t){NVTX_VERSION, sizeof event, .messageType = NVTX_MESSAGE_TYPE_ASCII, .message.ascii = name};
+  event = (nvtxEventAttributes_t){NVTX_VERSION, sizeof event,
+                                  .messageType = NVTX_MESSAGE_TYPE_ASCII, .message.ascii = name};
   return &event;
 }
 
-#define PAYLOAD(type, field, value) \
-  named(#type)->payloadType = NVTX_PAYLOAD_TYPE_##type, event.payload.field = value, nvtxMarkEx(&event)
+#define PAYLOAD(type, field, value)                                                  \
+  named(#type)->payloadType = NVTX_PAYLOAD_TYPE_##type, event.payload.field = value, \
+  nvtxMarkEx(&event)
 
 static void* worker(void* unused) {
-  nvtxResourceAttributes_t self = {NVTX_VERSION, sizeof self, NVTX_RESOURCE_TYPE_GENERIC_THREAD_NATIVE, {.ullValue = gettid()}, NVTX_MESSAGE_TYPE_ASCII, {"as a resource"}};
+  nvtxResourceAttributes_t self = {NVTX_VERSION,
+                                   sizeof self,
+                                   NVTX_RESOURCE_TYPE_GENERIC_THREAD_NATIVE,
+                                   {.ullValue = gettid()},
+                                   NVTX_MESSAGE_TYPE_ASCII,
+                                   {"as a resource"}};
   nvtxDomainResourceDestroy(nvtxDomainResourceCreate(NULL, &self));
   return mark("worker"), NULL;
 }

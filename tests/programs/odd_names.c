@@ -1,4 +1,5 @@
-// Names that a buffer is reused for, names of any bytes and any length, and more than a cache holds.
+// Names that a buffer is reused for, names of any bytes and any length, and more than a cache
+// holds.
 #include "markers.h"
 
 int main(void) {

@@ -6,7 +6,9 @@
 #include <time.h>
 
 int main(int argc, char** argv) {
-  nvtxEventAttributes_t event = {NVTX_VERSION, sizeof event, .payloadType = NVTX_PAYLOAD_TYPE_INT64, .messageType = NVTX_MESSAGE_TYPE_ASCII, .message.ascii = "numbered"};
+  nvtxEventAttributes_t event = {NVTX_VERSION, sizeof event, .payloadType = NVTX_PAYLOAD_TYPE_INT64,
+                                 .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                 .message.ascii = "numbered"};
   time_t began = time(NULL);
   for (int quarters = 1; quarters <= 4; quarters += 3) {
     for (; time(NULL) - began <= atoi(argv[1]) * quarters / 4; event.payload.llValue++) {

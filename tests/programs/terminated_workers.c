@@ -1,4 +1,5 @@
-// Four workers make ranges until SIGTERM. Prints each one's pid, status and count of finished ranges.
+// Four workers make ranges until SIGTERM. Prints each one's pid, status and count of finished
+// ranges.
 #include "markers.h"
 
 #include <sys/mman.h>

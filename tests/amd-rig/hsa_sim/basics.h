@@ -22,17 +22,27 @@
 #include <thread>
 #include <vector>
 
-
 namespace {
 constexpr auto OK = HSA_STATUS_SUCCESS;
 using Lock = std::unique_lock<std::mutex>;
 using Packet = std::array<uint64_t, 8>;
-template <class V> hsa_status_t put(void* out, V v) { memcpy(out, &v, sizeof v); return OK; }
-hsa_status_t text(void* out, const std::string& s) { memcpy(out, s.c_str(), s.size() + 1); return OK; }
+template <class V>
+hsa_status_t put(void* out, V v) {
+  memcpy(out, &v, sizeof v);
+  return OK;
+}
+hsa_status_t text(void* out, const std::string& s) {
+  memcpy(out, s.c_str(), s.size() + 1);
+  return OK;
+}
 hsa_status_t unknown(const char* what, int id = 0) {
   fprintf(stderr, "hsa-sim: not simulated: %s %#x\n", what, id);
   return HSA_STATUS_ERROR_INVALID_ARGUMENT;
 }
-uint64_t now() { timespec t; clock_gettime(CLOCK_BOOTTIME, &t); return t.tv_sec * 1000000000ull + t.tv_nsec; }
+uint64_t now() {
+  timespec t;
+  clock_gettime(CLOCK_BOOTTIME, &t);
+  return t.tv_sec * 1000000000ull + t.tv_nsec;
+}
 void busy(uint64_t ns) { std::this_thread::sleep_for(std::chrono::nanoseconds(ns)); }
 }  // namespace

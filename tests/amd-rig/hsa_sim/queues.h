@@ -10,12 +10,19 @@ struct Engine {
       pthread_setname_np(pthread_self(), name);
       for (Lock l(mu);;) {
         cv.wait(l, [&] { return !jobs.empty(); });
-        auto job = std::move(jobs.front()); jobs.pop_front();
-        l.unlock(); job(); l.lock();
+        auto job = std::move(jobs.front());
+        jobs.pop_front();
+        l.unlock();
+        job();
+        l.lock();
       }
     }).detach();
   }
-  void push(std::function<void()> f) { Lock l(mu); jobs.push_back(std::move(f)); cv.notify_all(); }
+  void push(std::function<void()> f) {
+    Lock l(mu);
+    jobs.push_back(std::move(f));
+    cv.notify_all();
+  }
 };
 
 struct Queue : amd_queue_t {
@@ -31,40 +38,54 @@ void execute(const Packet& p) {
   auto& k = (const hsa_kernel_dispatch_packet_t&)p;
   auto& value = (const hsa_amd_barrier_value_packet_t&)p;
   switch (k.header & 0xff) {
-    case HSA_PACKET_TYPE_KERNEL_DISPATCH: busy(20000 + 1ull * k.grid_size_x * k.grid_size_y * k.grid_size_z); break;
-    case HSA_PACKET_TYPE_BARRIER_AND: for (int i = 1; i <= 5; i++) wait_zero({p[i]}); break;
+    case HSA_PACKET_TYPE_KERNEL_DISPATCH:
+      busy(20000 + 1ull * k.grid_size_x * k.grid_size_y * k.grid_size_z);
+      break;
+    case HSA_PACKET_TYPE_BARRIER_AND:
+      for (int i = 1; i <= 5; i++) wait_zero({p[i]});
+      break;
     case HSA_PACKET_TYPE_VENDOR_SPECIFIC:  // PM4 (counter programming) is completed but ignored
       if (value.header.AmdFormat == HSA_AMD_PACKET_TYPE_BARRIER_VALUE && value.signal.handle) {
         Lock l(mu);
-        cv.wait(l, [&] { return holds(sig(value.signal)->value & value.mask, value.cond, value.value); });
+        cv.wait(l, [&] {
+          return holds(sig(value.signal)->value & value.mask, value.cond, value.value);
+        });
       }
       break;
-    default: unknown("packet type", k.header & 0xff);
+    default:
+      unknown("packet type", k.header & 0xff);
   }
   complete(k.completion_signal, start);
 }
 thread_local Queue* writing;
 void write_packets(const void* p, uint64_t n) {
-  for (uint64_t i = 0; i < n; i++) writing->engine.push([packet = ((const Packet*)p)[i]] { execute(packet); });
+  for (uint64_t i = 0; i < n; i++)
+    writing->engine.push([packet = ((const Packet*)p)[i]] { execute(packet); });
 }
 void ring(Queue* q, uint64_t last) {  // interception runs on the thread that rings the doorbell
   Lock l(q->submit);
   for (uint64_t i; (i = q->read_dispatch_id) <= last; q->read_dispatch_id = i + 1) {
     Packet* slot = (Packet*)q->hsa_queue.base_address + i % q->hsa_queue.size;
-    if ((__atomic_load_n((uint16_t*)slot, __ATOMIC_ACQUIRE) & 0xff) == HSA_PACKET_TYPE_INVALID) break;
+    if ((__atomic_load_n((uint16_t*)slot, __ATOMIC_ACQUIRE) & 0xff) == HSA_PACKET_TYPE_INVALID)
+      break;
     writing = q;
-    if (q->intercept) q->intercept(slot, 1, i, q->intercept_arg, write_packets); else write_packets(slot, 1);
+    if (q->intercept)
+      q->intercept(slot, 1, i, q->intercept_arg, write_packets);
+    else
+      write_packets(slot, 1);
     *(uint16_t*)slot = HSA_PACKET_TYPE_INVALID;
   }
 }
-hsa_status_t queue_create(hsa_agent_t, uint32_t size, hsa_queue_type32_t type, void (*)(hsa_status_t, hsa_queue_t*, void*),
-                          void*, uint32_t, uint32_t, hsa_queue_t** out) {
+hsa_status_t queue_create(hsa_agent_t, uint32_t size, hsa_queue_type32_t type,
+                          void (*)(hsa_status_t, hsa_queue_t*, void*), void*, uint32_t, uint32_t,
+                          hsa_queue_t** out) {
   static uint64_t ids;
   auto* q = new Queue;
   auto* slots = (Packet*)aligned_alloc(4096, size * sizeof(Packet));
   for (uint32_t i = 0; i < size; i++) slots[i] = {HSA_PACKET_TYPE_INVALID};
   auto& h = q->hsa_queue;
-  h.type = type, h.features = HSA_QUEUE_FEATURE_KERNEL_DISPATCH, h.base_address = slots, h.size = size;
+  h.type = type, h.features = HSA_QUEUE_FEATURE_KERNEL_DISPATCH, h.base_address = slots,
+  h.size = size;
   h.id = __atomic_fetch_add(&ids, 1, __ATOMIC_RELAXED);
   signal_create(0, 0, nullptr, &h.doorbell_signal);
   sig(h.doorbell_signal)->doorbell_of = q;

@@ -28,7 +28,11 @@ def main() -> None:
     mapped = {line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
     events = profiler.profiler.kineto_results.events() if profiler else []
     on_gpu = (event for event in events if event.device_type() == torch.autograd.DeviceType.CUDA)
-    kernels = [event for event in on_gpu if not event.is_user_annotation() and not event.name().startswith("Mem")]
+    kernels = [
+        event
+        for event in on_gpu
+        if not event.is_user_annotation() and not event.name().startswith("Mem")
+    ]
     facts = {
         "step_ms": 1000 * statistics.median(times[WARM_UP:] or times),
         "stop_s": stop_seconds,

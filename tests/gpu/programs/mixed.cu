@@ -5,7 +5,10 @@
 
 #include "try.h"
 
-template <class T> __global__ void scale(T* data, T factor) { data[threadIdx.x] *= factor; }
+template <class T>
+__global__ void scale(T* data, T factor) {
+  data[threadIdx.x] *= factor;
+}
 __global__ void produce() { pass_time(2000000); }
 __global__ void consume() {}
 __global__ void in_graph() {}

@@ -5,8 +5,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#define TRY(call) \
-  if (cudaError_t error = (call)) fprintf(stderr, "%s: %s\n", #call, cudaGetErrorName(error)), exit(1)
+#define TRY(call)                 \
+  if (cudaError_t error = (call)) \
+  fprintf(stderr, "%s: %s\n", #call, cudaGetErrorName(error)), exit(1)
 
 __global__ void empty() {}
 

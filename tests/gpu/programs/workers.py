@@ -13,7 +13,9 @@ def work() -> None:
 
 
 if __name__ == "__main__":
-    workers = [multiprocessing.get_context(method).Process(target=work) for method in ("fork", "spawn")]
+    workers = [
+        multiprocessing.get_context(method).Process(target=work) for method in ("fork", "spawn")
+    ]
     for worker in workers:
         worker.start()
     for worker in workers:
