@@ -121,7 +121,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 #define REAL(function) \
   ((__typeof__(&function))dlsym(dlopen(getenv("CUPTI_REAL"), RTLD_LAZY | RTLD_DEEPBIND), #function))
 
-CUptiResult cuptiGetVersion(uint32_t* version) { return REAL(cuptiGetVersion)(version); }
+CUptiResult cuptiGetVersion(uint32_t* version) { return *version = CUPTI_API_VERSION, CUPTI_SUCCESS; }
 CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
   return REAL(cuptiGetResultString)(result, text);
 }

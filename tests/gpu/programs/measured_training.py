@@ -1,4 +1,4 @@
-"""Usage: measured_training.py STEPS [torch.profiler]. Runs examples/train.py and prints JSON about it."""
+"""Runs examples/train.py and prints JSON about it. Arguments: STEPS [torch.profiler]."""
 
 import collections
 import contextlib

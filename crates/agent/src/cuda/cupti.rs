@@ -88,7 +88,9 @@ impl Cupti {
         unsafe {
             let functions = Functions::find(library)?;
             let mut version = 0;
-            (functions.cuptiGetVersion)(&mut version);
+            if (functions.cuptiGetVersion)(&mut version) != SUCCESS {
+                return Err("it does not work with this driver".into());
+            }
             // CUDA 12 counts from 18; CUDA 13 spells out its release.
             if !matches!(version, 18..100 | 130_000..140_000) {
                 return Err(format!("its API version, {version}, is not that of CUDA 12 or 13"));

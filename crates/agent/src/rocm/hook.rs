@@ -90,8 +90,8 @@ unsafe extern "C" fn callback<const INDEX: usize>(
     data: *mut c_void,
 ) -> c_int {
     let wanted = guest::contain(|| match (domain, data as usize) {
-        // SAFETY: the caller's promise.
         (DOMAIN_CALLS, 2..) => {
+            // SAFETY: the caller's promise.
             unsafe { RUNTIMES[INDEX].begin_call(operation, data, begin_copy::<INDEX>) }.is_some()
         }
         // Null asks whether to time some work. Newer versions also pass 1, to promise a record.
@@ -100,8 +100,8 @@ unsafe extern "C" fn callback<const INDEX: usize>(
                 && !pause::is_paused()
                 && session::shared().is_some()
         }
-        // SAFETY: the caller's promise.
         (DOMAIN_WORK, _) => {
+            // SAFETY: the caller's promise.
             thread::with(|thread| unsafe { records::forward(&*data.cast(), thread) }).is_some()
         }
         _ => false,

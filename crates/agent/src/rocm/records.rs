@@ -34,8 +34,8 @@ pub unsafe fn forward(activity: &Activity, thread: &mut Thread) {
     let copy =
         |name: &'static str| (WorkKind::Copy, Name::new(name.as_bytes()), activity.bytes_or_name);
     let (kind, name, bytes) = match activity.command {
-        // SAFETY: the caller's promise.
         KERNEL | GRAPH_KERNEL => {
+            // SAFETY: the caller's promise.
             (WorkKind::Kernel, unsafe { Name::from_c(activity.bytes_or_name as *const _) }, 0)
         }
         // Buffers, their rectangular forms, and images.

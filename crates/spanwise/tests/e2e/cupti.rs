@@ -17,11 +17,13 @@ struct Cupti<'a> {
 
 impl<'a> Cupti<'a> {
     fn new(scratch: &'a Scratch, release: &str) -> Self {
-        let wheel = installed(&format!(
-            "cupti-{release}/nvidia/{}",
-            if release < "13" { "cuda_cupti" } else { "cu13" }
-        ));
-        let real = format!("{wheel}/lib/libcupti.so.{}", &release[..2]);
+        let wheel_of = |release: &str| {
+            let folder = if release < "13" { "cuda_cupti" } else { "cu13" };
+            installed(&format!("cupti-{release}/nvidia/{folder}"))
+        };
+        // With no driver, the libraries after 13.0 do not even name their calls.
+        let real = format!("{}/lib/libcupti.so.{}", wheel_of(release.min("13.0")), &release[..2]);
+        let wheel = wheel_of(release);
         Self {
             scratch,
             wheel,
@@ -297,7 +299,7 @@ fn the_programs_own_cupti_comes_before_the_systems_s30() {
 #[test]
 fn without_a_working_cupti_the_program_runs_and_is_told_why() {
     let scratch = Scratch::new();
-    for release in ["12.9", "13.0"] {
+    for release in ["12.0", "12.9", "13.0"] {
         // The real library has every function that the agent needs, but here no driver.
         let cupti = Cupti::new(&scratch, release);
         scratch
@@ -307,4 +309,9 @@ fn without_a_working_cupti_the_program_runs_and_is_told_why() {
             .record(&["--cupti", &roctx(), &cupti.driver, "exit"])
             .assert_warns("it lacks cuptiGetVersion");
     }
+    let newest = Cupti::new(&scratch, "13.5");
+    let library = format!("{}/lib/libcupti.so.13", newest.wheel);
+    scratch
+        .record(&["--cupti", &library, &newest.driver, "exit"])
+        .assert_warns("does not work with this driver");
 }
