@@ -1,4 +1,4 @@
-"""Usage: generate.py HEADERS OUT. Writes the simulated KFD topology, and the entries of the API tables."""
+"""Usage: generate.py HEADERS OUT. Writes the KFD topology and the entries of the API tables."""
 
 import os
 import re
@@ -60,7 +60,7 @@ def main(headers: Path, out: Path) -> None:
             (out / name).write_text("".join(entries(text, *table) for table in tables.items()))
     (out / "rocr.map").write_text("ROCR_1 { global: hsa_*; local: *; };\n")
     for node in range(3):
-        write_node(out / f"kfd/topology/nodes/{node}", node)
+        write_node(out / f"kfd/kfd/topology/nodes/{node}", node)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@
 #include <vector>
 
 namespace {
+HsaApiTableContainer T;  // every export jumps through this, so the SDK can patch it
 constexpr auto OK = HSA_STATUS_SUCCESS;
 using Lock = std::unique_lock<std::mutex>;
 using Packet = std::array<uint64_t, 8>;

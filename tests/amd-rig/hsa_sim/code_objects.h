@@ -60,13 +60,16 @@ hsa_status_t symbol_info(hsa_executable_symbol_t handle, hsa_executable_symbol_i
   auto* descriptor = (const uint32_t*)s.address;
 #define SYM(key, v) U32(HSA_EXECUTABLE_SYMBOL_INFO_##key, v)
   switch (int(what)) {
-  SYM(TYPE, s.kernel)
-  SYM(NAME_LENGTH, s.name.size()) SYM(VARIABLE_SIZE, s.size)
-      SYM(KERNEL_KERNARG_SEGMENT_ALIGNMENT, 16) SYM(KERNEL_GROUP_SEGMENT_SIZE, descriptor[0])
-          SYM(KERNEL_PRIVATE_SEGMENT_SIZE, descriptor[1])
-              SYM(KERNEL_KERNARG_SEGMENT_SIZE, descriptor[2]) case HSA_EXECUTABLE_SYMBOL_INFO_NAME:
-    memcpy(o, s.name.data(), s.name.size());
-    return OK;
+    SYM(TYPE, s.kernel);
+    SYM(NAME_LENGTH, s.name.size());
+    SYM(VARIABLE_SIZE, s.size);
+    SYM(KERNEL_KERNARG_SEGMENT_ALIGNMENT, 16);
+    SYM(KERNEL_GROUP_SEGMENT_SIZE, descriptor[0]);
+    SYM(KERNEL_PRIVATE_SEGMENT_SIZE, descriptor[1]);
+    SYM(KERNEL_KERNARG_SEGMENT_SIZE, descriptor[2]);
+    case HSA_EXECUTABLE_SYMBOL_INFO_NAME:
+      memcpy(o, s.name.data(), s.name.size());
+      return OK;
     case HSA_EXECUTABLE_SYMBOL_INFO_AGENT:
       return put(o, s.agent);
     case HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_IS_CONST:
@@ -83,16 +86,20 @@ hsa_status_t loaded_info(hsa_loaded_code_object_t handle,
   auto& c = *(Loaded*)handle.handle;
 #define CO(key, v)                                       \
   case HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_##key: \
-    return put(o, v);
+    return put(o, v)
   switch (int(what)) {
-  CO(AGENT, c.agent)
-  CO(LOAD_BASE, c.base) CO(LOAD_DELTA, c.base) CO(LOAD_SIZE, c.size) CO(
-      URI_LENGTH, uint32_t(c.from.uri.size())) CO(CODE_OBJECT_STORAGE_TYPE, c.from.fd < 0 ? 2 : 1)
-      CO(CODE_OBJECT_STORAGE_FILE, c.from.fd) CO(CODE_OBJECT_STORAGE_MEMORY_BASE, c.from.data)
-          CO(CODE_OBJECT_STORAGE_MEMORY_SIZE,
-             c.from.size) case HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI:
-    memcpy(o, c.from.uri.data(), c.from.uri.size());
-    return OK;
+    CO(AGENT, c.agent);
+    CO(LOAD_BASE, c.base);
+    CO(LOAD_DELTA, c.base);
+    CO(LOAD_SIZE, c.size);
+    CO(URI_LENGTH, uint32_t(c.from.uri.size()));
+    CO(CODE_OBJECT_STORAGE_TYPE, c.from.fd < 0 ? 2 : 1);
+    CO(CODE_OBJECT_STORAGE_FILE, c.from.fd);
+    CO(CODE_OBJECT_STORAGE_MEMORY_BASE, c.from.data);
+    CO(CODE_OBJECT_STORAGE_MEMORY_SIZE, c.from.size);
+    case HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI:
+      memcpy(o, c.from.uri.data(), c.from.uri.size());
+      return OK;
   }
   return unknown("code object attribute", what);
 }

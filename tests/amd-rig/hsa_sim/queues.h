@@ -1,5 +1,6 @@
 // Queues, and the engines behind them: each runs its jobs in order on its own thread.
 #pragma once
+#include "scratch.h"
 #include "signals.h"
 
 namespace {
@@ -27,18 +28,22 @@ struct Engine {
 
 struct Queue : amd_queue_t {
   Engine engine{"sim-cp"};
+  Scratch scratch{&hsa_queue};
+  uint64_t executed = 0;
   std::mutex submit;
   hsa_amd_queue_intercept_handler intercept = nullptr;
   void* intercept_arg = nullptr;
   Queue() : amd_queue_t{} {}
 };
 Queue* que(const hsa_queue_t* q) { return static_cast<Queue*>((amd_queue_t*)q); }
-void execute(const Packet& p) {
+void execute(Queue* q, const Packet& p) {
   uint64_t start = now();
   auto& k = (const hsa_kernel_dispatch_packet_t&)p;
   auto& value = (const hsa_amd_barrier_value_packet_t&)p;
   switch (k.header & 0xff) {
     case HSA_PACKET_TYPE_KERNEL_DISPATCH:
+      q->scratch.before(k, q->executed);
+      start = now();
       busy(20000 + 1ull * k.grid_size_x * k.grid_size_y * k.grid_size_z);
       break;
     case HSA_PACKET_TYPE_BARRIER_AND:
@@ -56,11 +61,13 @@ void execute(const Packet& p) {
       unknown("packet type", k.header & 0xff);
   }
   complete(k.completion_signal, start);
+  q->scratch.after();
+  q->executed++;
 }
 thread_local Queue* writing;
 void write_packets(const void* p, uint64_t n) {
   for (uint64_t i = 0; i < n; i++)
-    writing->engine.push([packet = ((const Packet*)p)[i]] { execute(packet); });
+    writing->engine.push([q = writing, packet = ((const Packet*)p)[i]] { execute(q, packet); });
 }
 void ring(Queue* q, uint64_t last) {  // interception runs on the thread that rings the doorbell
   Lock l(q->submit);

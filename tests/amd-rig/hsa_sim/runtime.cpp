@@ -3,8 +3,8 @@
 // instruction: a kernel is a sleep of 20 us + 1 ns per work-item.
 #include "../register.h"
 #include "code_objects.h"
+#include "visibility.h"
 
-static HsaApiTableContainer T;  // every export jumps through this, so the SDK can patch it
 namespace {
 hsa_status_t init() {
   static std::once_flag once;
@@ -46,11 +46,7 @@ const bool filled = [] {
   C(status_string) = [](auto s, auto out) {
     return put(out, s ? "simulated HSA error" : "success");
   };
-  C(iterate_agents) = [](auto f, auto arg) {
-    for (uint64_t i = 0; i < NODES; i++)
-      if (auto r = f({CPU + i}, arg)) return r;
-    return OK;
-  };
+  C(iterate_agents) = iterate_agents;
   C(agent_iterate_isas) = [](auto a, auto f, auto arg) {
     return a.handle == CPU ? OK : f({1}, arg);
   };
@@ -81,16 +77,13 @@ const bool filled = [] {
       C(signal_subtract_scacq_screl) = [](auto s, auto v) { add(s, -v); };
   C(signal_wait_relaxed) = C(signal_wait_scacquire) = wait;
   X(signal_value_pointer) = [](auto s, auto out) { return put(out, &sig(s)->value); };
-  X(signal_async_handler) = [](auto s, auto c, auto v, auto f, auto arg) {
-    Lock l(mu);
-    sig(s)->refs++;
-    handlers.push_back({sig(s), c, v, f, arg});
-    cv.notify_all();
-    return OK;
-  };
+  X(signal_async_handler) = add_handler;
 
   C(queue_create) = X(queue_intercept_create) = queue_create;
-  C(queue_destroy) = ok;  // queues are leaked
+  C(queue_destroy) = [](auto q) {  // the queue itself is leaked
+    que(q)->scratch.release();
+    return OK;
+  };
   X(queue_intercept_register) = [](auto q, auto f, auto arg) {
     que(q)->intercept = f, que(q)->intercept_arg = arg;
     return OK;
@@ -149,7 +142,7 @@ const bool filled = [] {
     memmove(to, from, n);
     return OK;
   };
-  X(memory_async_copy) = async_copy;
+  X(memory_async_copy) = async_copy, X(memory_async_copy_rect) = async_copy_rect;
   X(memory_async_copy_on_engine) = [](auto to, auto a, auto from, auto b, auto n, auto count,
                                       auto after, auto done, auto, auto) {
     return async_copy(to, a, from, b, n, count, after, done);

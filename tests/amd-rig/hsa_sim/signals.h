@@ -60,6 +60,25 @@ void complete(hsa_signal_t s, uint64_t start) {
   sig(s)->start_ts = start, sig(s)->end_ts = now();
   add(s, -1);
 }
+hsa_status_t add_handler(hsa_signal_t s, hsa_signal_condition_t c, int64_t v,
+                         hsa_amd_signal_handler f, void* arg) {
+  Lock l(mu);
+  sig(s)->refs++;
+  handlers.push_back({sig(s), c, v, f, arg});
+  cv.notify_all();
+  return OK;
+}
+// Waits while the thread of the signal handlers does the job.
+void on_handler_thread(std::function<void()> job) {
+  hsa_signal_t pending;
+  signal_create(1, 0, nullptr, &pending);
+  std::function<void()> run = [&] { job(), store(pending, 0); };
+  auto handler = [](int64_t, void* run) { return (*(std::function<void()>*)run)(), false; };
+  add_handler(pending, HSA_SIGNAL_CONDITION_EQ, 1, handler, &run);
+  wait_zero(pending);
+  Lock l(mu);
+  unref(sig(pending));
+}
 void handler_thread() {
   for (Lock l(mu);;) {
     auto it = handlers.begin();
