@@ -1,0 +1,110 @@
+//! Which module lies where in one process, and the walk up a stack through them.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use crate::module::{Module, ModuleId, Modules};
+use crate::unwind::{Cursor, Registers, Rule};
+
+/// Of a deeper stack, the innermost frames are kept.
+pub const MAX_FRAMES: usize = 512;
+
+/// One loaded ELF object, as `dl_iterate_phdr` sees it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mapping {
+    /// Opened as it stands, so a path relative to the process's folder must be resolved first.
+    pub path: PathBuf,
+    /// As read from the process's memory; may be empty.
+    pub build_id: Vec<u8>,
+    /// `dlpi_addr`: the address at run time less the address in the file.
+    pub bias: u64,
+    /// Spans the loadable segments.
+    pub addresses: Range<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stack {
+    /// Innermost first, and never empty.
+    pub frames: Vec<Frame>,
+    /// Whether the last frame is the thread's first.
+    pub complete: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub module: Option<ModuleId>,
+    /// The module's own virtual address, or the address at run time if there is no module. A
+    /// return address is moved back by one, so that it lies inside the call.
+    pub address: u64,
+}
+
+/// One for each process. A forked child starts with a clone of its parent's.
+#[derive(Clone, Default)]
+pub struct AddressSpace {
+    /// Sorted and disjoint.
+    regions: Vec<Region>,
+}
+
+#[derive(Clone)]
+struct Region {
+    addresses: Range<u64>,
+    bias: u64,
+    module: ModuleId,
+}
+
+impl AddressSpace {
+    /// Replaces whatever the mapping overlaps, since that must have been unloaded. Opens no file.
+    pub fn map(&mut self, mapping: Mapping, modules: &mut Modules) {
+        let Mapping { path, build_id, bias, addresses } = mapping;
+        if addresses.is_empty() {
+            return;
+        }
+        let first = self.regions.partition_point(|old| old.addresses.end <= addresses.start);
+        let end = self.regions.partition_point(|old| old.addresses.start < addresses.end);
+        if let [old] = &self.regions[first..end]
+            && (&old.addresses, old.bias) == (&addresses, bias)
+            && let known = modules.get(old.module)
+            && (&known.path, &known.build_id) == (&path, &build_id)
+        {
+            return;
+        }
+        let module = modules.intern(Module::new(path, build_id));
+        self.regions.splice(first..end, [Region { addresses, bias, module }]);
+    }
+
+    /// `stack` holds the bytes from `registers.sp` upwards, and may be cut short.
+    pub fn unwind(&mut self, registers: Registers, stack: &[u8], modules: &mut Modules) -> Stack {
+        let mut cursor = Cursor::new(registers, stack);
+        let mut frames = Vec::new();
+        let mut guessed = false;
+        while frames.len() < MAX_FRAMES {
+            let Frame { module, address } = self.locate(cursor.address());
+            let tables = module.map(|id| modules.tables(id));
+            // In code without frame pointers that register may point at anything.
+            if guessed && tables.as_ref().is_some_and(|tables| tables.is_data(address)) {
+                break;
+            }
+            frames.push(Frame { module, address });
+            let rule = tables.and_then(|tables| tables.rule(address));
+            guessed = rule.is_none();
+            let caller = match rule {
+                Some(Rule::Outermost) => return Stack { frames, complete: true },
+                Some(Rule::Step(step)) => cursor.caller_by(step),
+                None => cursor.caller_by_frame_pointer(),
+            };
+            let Some(caller) = caller else { break };
+            cursor = caller;
+        }
+        Stack { frames, complete: false }
+    }
+
+    fn locate(&self, address: u64) -> Frame {
+        let index = self.regions.partition_point(|region| region.addresses.end <= address);
+        match self.regions.get(index).filter(|region| region.addresses.contains(&address)) {
+            Some(region) => {
+                Frame { module: Some(region.module), address: address.wrapping_sub(region.bias) }
+            }
+            None => Frame { module: None, address },
+        }
+    }
+}

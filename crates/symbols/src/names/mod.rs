@@ -1,0 +1,91 @@
+//! From an address in a module to functions and source lines: by DWARF, else by symbol tables.
+
+mod debug_file;
+mod dwarf;
+mod symbol_table;
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use crate::module::Module;
+use dwarf::Dwarf;
+use symbol_table::SymbolTable;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Symbol {
+    /// The linkage name, not demangled.
+    pub function: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+/// Opens a module at its first look-up, and keeps what it has read. Answers are not cached.
+pub struct Symbolizer {
+    debug_root: PathBuf,
+    modules: FxHashMap<Module, Names>,
+}
+
+impl Default for Symbolizer {
+    fn default() -> Self {
+        Self::with_debug_root("/usr/lib/debug".into())
+    }
+}
+
+impl Symbolizer {
+    /// Looks for separate debug files under this folder instead of the system's.
+    pub fn with_debug_root(debug_root: PathBuf) -> Self {
+        Self { debug_root, modules: FxHashMap::default() }
+    }
+
+    /// The innermost inlined function first. Empty if nothing is known.
+    pub fn look_up(&mut self, module: &Module, address: u64) -> Vec<Symbol> {
+        if let Some(names) = self.modules.get(module) {
+            return names.look_up(address);
+        }
+        let names = Names::load(module, &self.debug_root);
+        self.modules.entry(module.clone()).or_insert(names).look_up(address)
+    }
+}
+
+struct Names {
+    dwarf: Option<Dwarf>,
+    /// The best first.
+    tables: Vec<SymbolTable>,
+}
+
+impl Names {
+    fn load(module: &Module, debug_root: &Path) -> Self {
+        let own = module.open();
+        let mut dwarf = own.as_ref().and_then(Dwarf::load);
+        let mut separate = None;
+        if dwarf.is_none() {
+            separate = debug_file::find(module, own.as_ref(), debug_root);
+            dwarf = separate.as_ref().and_then(Dwarf::load);
+        }
+        let full = own.iter().chain(&separate).find_map(SymbolTable::full);
+        let exported = own.as_ref().and_then(SymbolTable::exported);
+        Self { dwarf, tables: full.into_iter().chain(exported).collect() }
+    }
+
+    fn look_up(&self, address: u64) -> Vec<Symbol> {
+        let from_dwarf = self.dwarf.as_ref().and_then(|dwarf| dwarf.look_up(address));
+        let mut symbols = from_dwarf.unwrap_or_default();
+        if let Some(function) = self.tables.iter().find_map(|table| table.look_up(address)) {
+            match symbols.last_mut() {
+                None => symbols.push(Symbol { function, file: None, line: None }),
+                Some(outer) if is_better(&function, &outer.function) => outer.function = function,
+                Some(_) => {}
+            }
+        }
+        symbols.retain(|symbol| !symbol.function.is_empty());
+        symbols
+    }
+}
+
+/// GCC's DWARF has no linkage name for C++ functions local to a file, so a lambda there is a bare
+/// `operator()`. Line-tables-only builds lack them too.
+fn is_better(from_table: &str, from_dwarf: &str) -> bool {
+    let is_mangled = |name: &str| name.starts_with("_Z") || name.starts_with("_R");
+    from_dwarf.is_empty() || (is_mangled(from_table) && !is_mangled(from_dwarf))
+}

@@ -1,0 +1,72 @@
+//! The functions in `.symtab` or `.dynsym`. Names stay in the file until they are asked for.
+
+use gimli::Reader;
+use object::LittleEndian as Le;
+use object::elf::{STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, Sym64};
+use object::read::elf::Sym;
+
+use crate::elf::{Bytes, Elf};
+
+pub struct SymbolTable {
+    /// Sorted by start.
+    functions: Vec<Function>,
+    names: Bytes,
+}
+
+struct Function {
+    start: u64,
+    size: u64,
+    name: u32,
+    is_local: bool,
+}
+
+impl SymbolTable {
+    pub fn full(elf: &Elf) -> Option<Self> {
+        Self::read(elf.section(".symtab")?, elf.section(".strtab")?)
+    }
+
+    pub fn exported(elf: &Elf) -> Option<Self> {
+        Self::read(elf.section(".dynsym")?, elf.section(".dynstr")?)
+    }
+
+    fn read(mut symbols: Bytes, names: Bytes) -> Option<Self> {
+        let mut functions = Vec::new();
+        let mut entry = [0; size_of::<Sym64<Le>>()];
+        while !symbols.is_empty() {
+            symbols.read_slice(&mut entry).ok()?;
+            let (symbol, _) = object::from_bytes::<Sym64<Le>>(&entry).ok()?;
+            if matches!(symbol.st_type(), STT_FUNC | STT_GNU_IFUNC)
+                && !symbol.is_undefined(Le)
+                && symbol.st_size(Le) != 0
+            {
+                functions.push(Function {
+                    start: symbol.st_value(Le),
+                    size: symbol.st_size(Le),
+                    name: symbol.st_name(Le),
+                    is_local: symbol.st_bind() == STB_LOCAL,
+                });
+            }
+        }
+        functions.sort_unstable_by_key(|function| function.start);
+        Some(Self { functions, names })
+    }
+
+    /// An address past a function's end is not its own: in a stripped library, it belongs to some
+    /// function that is not exported.
+    pub fn look_up(&self, address: u64) -> Option<String> {
+        let before = &self.functions[..self.functions.partition_point(|f| f.start <= address)];
+        let start = before.last()?.start;
+        let aliases = before.iter().rev().take_while(|function| function.start == start);
+        // The alias that callers write, such as `malloc` for `__libc_malloc`, is public and short.
+        let (_, _, name) = aliases
+            .filter(|function| address - start < function.size)
+            .filter_map(|function| {
+                let mut name = self.names.string_at(function.name as usize).ok()?;
+                // `.symtab` spells a versioned symbol `name@VERSION`.
+                name.truncate(name.find('@').unwrap_or(name.len()));
+                Some((function.is_local, name.len(), name))
+            })
+            .min()?;
+        Some(name)
+    }
+}

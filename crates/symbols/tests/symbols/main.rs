@@ -1,0 +1,6 @@
+//! Builds small programs that print their own stacks, and unwinds and names those.
+
+mod bad_files;
+mod names;
+mod program;
+mod unwinding;
