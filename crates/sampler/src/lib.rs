@@ -1,0 +1,3 @@
+//! What the recorder measures from outside the profiled program, at intervals.
+
+pub mod gpu;

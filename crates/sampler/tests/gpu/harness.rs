@@ -1,0 +1,90 @@
+//! Builds the simulated libraries and trees. A library is loaded once for a process, from a path
+//! fixed at its start, so a test that loads one runs again in a process of its own.
+
+use spanwise_sampler::gpu::{Gauge, Identity, Metric, Monitor};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+pub const GIB: f64 = (1u64 << 30) as f64;
+const IN_CHILD: &str = "SPANWISE_TEST_IN_CHILD";
+
+/// Something that `tests/install` provides.
+pub fn installed(path: &str) -> PathBuf {
+    let cache = std::env::var("XDG_CACHE_HOME")
+        .unwrap_or(format!("{}/.cache", std::env::var("HOME").unwrap()));
+    let path = Path::new(&cache).join("spanwise-tests").join(path);
+    assert!(path.exists(), "{} is missing: run tests/install", path.display());
+    path
+}
+
+/// Builds a file of `tests/metrics`.
+pub fn compile(source: &str, headers: &str, flags: &[&str], output: &Path) {
+    std::fs::create_dir_all(output.parent().unwrap()).unwrap();
+    let source = format!("{}/../../tests/metrics/{source}", env!("CARGO_MANIFEST_DIR"));
+    let mut gcc = Command::new("gcc");
+    gcc.args(["-shared", "-fPIC", "-Wall", "-Werror", &source, "-isystem"]).arg(installed(headers));
+    assert!(gcc.args(flags).arg("-o").arg(output).status().unwrap().success());
+}
+
+/// Runs `test` in a new process, whose library path is a folder that `prepare` fills.
+pub fn with_libraries(prepare: impl FnOnce(&Path), test: impl FnOnce()) {
+    let start = |folder: &Path, program: &Path| {
+        prepare(folder);
+        let mut command = Command::new(program);
+        command.env("LD_LIBRARY_PATH", folder);
+        command
+    };
+    in_child(start, test);
+}
+
+/// Runs `test` in a new process, which `start` sets up given an empty folder and this program.
+pub fn in_child(start: impl FnOnce(&Path, &Path) -> Command, test: impl FnOnce()) {
+    if std::env::var_os(IN_CHILD).is_some() {
+        return test();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = start(folder.path(), &std::env::current_exe().unwrap());
+    command.env(IN_CHILD, "1").args(["--exact", std::thread::current().name().unwrap()]);
+    let output = command.output().unwrap();
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && said.contains(" 1 passed"), "{}\n{said}", output.status);
+}
+
+/// A value for every metric.
+pub fn all(values: [f64; 7]) -> Vec<(Metric, f64)> {
+    Metric::ALL.into_iter().zip(values).collect()
+}
+
+/// Stands in for `/sys`.
+pub struct Sysfs(TempDir);
+
+impl Sysfs {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.0.path().join(path)
+    }
+
+    pub fn write(&self, folder: &str, files: &[(&str, &str)]) {
+        for (name, text) in files {
+            let path = self.path(folder).join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, format!("{text}\n")).unwrap();
+        }
+    }
+
+    pub fn add_node(&self, node: u32, domain: u32, location: u32) {
+        let minor = 127 + node;
+        let properties = format!(
+            "simd_count 416\nlocation_id {location}\ndomain {domain}\ndrm_render_minor {minor}"
+        );
+        self.write(&format!("class/kfd/kfd/topology/nodes/{node}"), &[("properties", &properties)]);
+    }
+
+    pub fn open(&self, kfd_node: u32) -> Result<Gauge, String> {
+        Monitor::with_sysfs(self.0.path()).open(Identity::Amd { kfd_node })
+    }
+}

@@ -1,0 +1,6 @@
+//! GPU metrics, from the vendors' real libraries, from simulated ones, and from a made-up sysfs.
+
+mod amd_smi;
+mod harness;
+mod nvml;
+mod sysfs;
