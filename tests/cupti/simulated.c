@@ -3,6 +3,7 @@
 //
 // It includes NVIDIA's headers, so each definition here is checked against the real declaration.
 #include <cupti_activity.h>
+#include <cupti_callbacks.h>
 #include <cupti_version.h>
 #include <dlfcn.h>
 #include <stdio.h>
@@ -17,6 +18,7 @@ static CUpti_BuffersCallbackRequestFunc requested;
 static CUpti_BuffersCallbackCompleteFunc completed;
 static CUpti_TimestampCallbackFunc tool_clock;
 static char enabled_kinds[256], enabled_calls[256][2048];
+static size_t record_sizes[256];
 static uint8_t capture[16 << 20], *capture_end;
 
 static CUpti_Activity* record_of(uint8_t* entry) {
@@ -85,19 +87,19 @@ static int is_enabled(CUpti_Activity* record) {
          (is_call && enabled_calls[record->kind][((CUpti_ActivityAPI*)record)->cbid]);
 }
 
-// A buffer holds each record behind its header, which tells cuptiActivityGetNextRecord its size.
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   if (flag != CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) return CUPTI_SUCCESS;
   uint8_t* buffer = NULL;
   size_t size = 0, used = 0, max_records;
   EACH(entry) {
-    size_t bytes = sizeof(struct captured) + ((struct captured*)entry)->record_bytes;
+    size_t bytes = ((struct captured*)entry)->record_bytes;
     if (!is_enabled(record_of(entry))) continue;
     if (used + bytes > size) {
       if (buffer) completed(NULL, 0, buffer, size, used);
       requested(&buffer, &size, &max_records), used = 0;
     }
-    memcpy(buffer + used, entry, bytes), used += bytes;
+    memcpy(buffer + used, record_of(entry), bytes), used += bytes;
+    record_sizes[record_of(entry)->kind] = bytes;
   }
   if (buffer) completed(NULL, 0, buffer, size, used);
   capture_end = capture;
@@ -105,10 +107,9 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t valid, CUpti_Activity** record) {
-  uint8_t* next =
-      *record ? (uint8_t*)*record + ((struct captured*)*record)[-1].record_bytes : buffer;
+  uint8_t* next = *record ? (uint8_t*)*record + record_sizes[(*record)->kind] : buffer;
   if (next >= buffer + valid) return CUPTI_ERROR_MAX_LIMIT_REACHED;
-  return *record = record_of(next), CUPTI_SUCCESS;
+  return *record = (CUpti_Activity*)next, CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
@@ -139,6 +140,29 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 }
 CUptiResult cuptiGetStreamId(CUcontext context, CUstream stream, uint32_t* id) {
   return CUPTI_ERROR_INVALID_STREAM;
+}
+
+static CUpti_CallbackFunc subscriber;
+static void* subscriber_data;
+static char enabled_callbacks[16][2048];
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data) {
+  if (subscriber) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  subscriber = callback, subscriber_data = data;
+  return *handle = (CUpti_SubscriberHandle)&subscriber, CUPTI_SUCCESS;
+}
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) { return subscriber = NULL, CUPTI_SUCCESS; }
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  return enabled_callbacks[domain][id] = enable, CUPTI_SUCCESS;
+}
+CUptiResult cuptiFinalize(void) { return capture_end = capture, subscriber = NULL, CUPTI_SUCCESS; }
+
+// A simulated node is its own id.
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) { return *id = (uint64_t)node, CUPTI_SUCCESS; }
+
+// For a test program, which plays the driver's part.
+void simulate_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (subscriber && enabled_callbacks[domain][id]) subscriber(subscriber_data, domain, id, data);
 }
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {

@@ -4,11 +4,15 @@
 //! it starts a thread only for CUDA. It must work before `main`, in destructors, across `fork` and
 //! `exec`, and in programs that close every descriptor.
 //!
-//! The sources ([`markers`], [`rocm`], [`cuda`]) write through [`thread::with`].
+//! The sources ([`markers`], [`rocm`], [`cuda`], [`collectives`]) write through [`thread::with`].
 
 mod arch;
+mod argument;
 mod calls;
+mod choices;
+mod collectives;
 mod cuda;
+mod fields;
 mod guest;
 mod lifecycle;
 mod loader;
@@ -16,6 +20,7 @@ mod markers;
 mod names;
 mod outlet;
 mod pause;
+mod per_process;
 mod rocm;
 mod session;
 mod socket;

@@ -1,9 +1,10 @@
 //! This process's place in the recording: its number, and its view of the shared memory.
 
-use crate::{guest, socket};
+use crate::{guest, pause, socket};
 use spanwise_wire::Ticks;
 use spanwise_wire::control::{Shared, command, option};
 use spanwise_wire::handshake::SOCKET_VARIABLE;
+use spanwise_wire::selection::Selection;
 use std::ffi::CStr;
 use std::fs::File;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -83,6 +84,7 @@ fn handshake() -> Option<u32> {
     if SHARED.get().is_none() {
         let shared = map(memory)?;
         COUNTER_CLOCK.store(shared.control.has(option::COUNTER_CLOCK), Relaxed);
+        pause::choose_markers(&Selection(shared.control.domains.get()));
         SHARED.set(shared).ok()?;
     }
     Some(number)

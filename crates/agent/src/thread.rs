@@ -3,9 +3,10 @@
 //! The state is mapped memory behind one thread-local word that has no destructor, so it can be
 //! used from global destructors and from inside an allocator.
 
+use crate::calls;
 use crate::names::{Name, NameCache};
 use crate::outlet::{Outlet, count_loss};
-use crate::{arch, guest, pause, session};
+use crate::{arch, guest, session};
 use spanwise_wire::record::{Fault, Record, STACKS, Slot, Stack, TEXT_BYTES};
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -28,6 +29,7 @@ pub struct Thread {
     depths: [u32; STACKS],
     outlet: Outlet,
     names: NameCache,
+    pub calls: calls::State,
 }
 
 /// Runs `work` on the calling thread's state. From a signal handler that interrupted other work,
@@ -58,16 +60,25 @@ impl Thread {
     /// Opens a range or call, and returns its depth.
     #[inline(always)]
     pub fn push(&mut self, stack: Stack, name: Name) -> u32 {
+        let depth = self.push_unrecorded(stack);
+        self.event(
+            name,
+            #[inline(always)]
+            |name| Record::Push { name, stack, depth, time: session::now() },
+        );
+        depth
+    }
+
+    /// Keeps the depth right for the pop that will follow.
+    #[inline(always)]
+    pub fn push_unrecorded(&mut self, stack: Stack) -> u32 {
         let depth = self.depths[usize::from(stack.0)];
         self.depths[usize::from(stack.0)] = depth.wrapping_add(1);
-        if !pause::is_paused() {
-            self.event(
-                name,
-                #[inline(always)]
-                |name| Record::Push { name, stack, depth, time: session::now() },
-            );
-        }
         depth
+    }
+
+    pub fn depth(&self, stack: Stack) -> u32 {
+        self.depths[usize::from(stack.0)]
     }
 
     /// Closes the innermost range or call and returns its depth, if there is one.
@@ -110,6 +121,14 @@ impl Thread {
     #[inline(always)]
     pub fn write(&mut self, record: Record) -> bool {
         self.outlet.write(record)
+    }
+
+    /// Gives the next record some bytes.
+    pub fn write_bytes(&mut self, bytes: &[u8]) -> bool {
+        let mut parts = (0..).step_by(TEXT_BYTES).zip(bytes.chunks(TEXT_BYTES));
+        parts.all(|(offset, text)| {
+            self.write(Record::Name { slot: Slot::default(), offset, last: false, text })
+        }) && self.write(Record::Bytes { count: bytes.len() as u32 })
     }
 
     #[cold]
@@ -190,6 +209,7 @@ fn prepare() -> Option<(*mut State, u32)> {
         (&raw mut (*state).thread.outlet).write(Outlet::new(process));
         if inherited {
             (*state).thread.names.clear();
+            (*state).thread.calls = calls::State::default();
         } else {
             call_at_thread_exit(state);
         }

@@ -8,6 +8,7 @@ mod busy;
 pub mod gpus;
 pub mod names;
 mod report;
+pub mod stacks;
 mod summary;
 
 pub use report::{Part, Report, TextOptions};

@@ -1,7 +1,8 @@
 //! Runs a command with the agent in it, drains the rings, and publishes events to a sink.
 //!
-//! One thread drains and publishes. Two more are idle nearly always: the [`door`] admits new
-//! processes, and another passes signals on to the command.
+//! One thread drains and publishes. Others do what might hold it up: the [`door`] admits new
+//! processes, one passes signals on to the command, one reads [`metrics`], and one finds the
+//! symbols of [`stacks`].
 
 mod clock;
 mod command;
@@ -9,17 +10,21 @@ mod door;
 mod ingest;
 pub mod job;
 mod memory;
+mod metrics;
 mod procfs;
 mod session;
 mod spool;
+mod stacks;
 
 pub use command::{StartError, exit_like};
 pub use session::record;
 pub use spool::Spool;
 
 use spanwise_trace::{Nanos, Outcome};
+use spanwise_wire::selection::Selection;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub struct Options {
     /// The program and its arguments.
@@ -31,7 +36,15 @@ pub struct Options {
     /// The size of the pool of pages.
     pub buffer_bytes: u64,
     pub lossy: bool,
-    pub all_calls: bool,
+    pub domains: Selection,
+    pub backtraces: Selection,
+    pub arguments: bool,
+    pub kernel_rename: bool,
+    pub whole_graphs: bool,
+    pub group_by_queue: bool,
+    pub hip_hook: bool,
+    /// How often metrics are read, if at all.
+    pub metrics_period: Option<Duration>,
     /// Use `CLOCK_BOOTTIME` even where the processor's counter would do.
     pub system_clock: bool,
     pub cupti: Option<PathBuf>,
@@ -43,5 +56,7 @@ enum Message {
     Joined(u32, spanwise_trace::Process),
     /// Something that cannot be recorded; the text is also the note's key.
     Unseen(String),
+    Remark(String),
+    Metrics(metrics::Reading),
     CommandEnded(Outcome, Nanos),
 }

@@ -40,7 +40,11 @@ pub fn create(options: &Options, counter_clock: bool) -> Result<(Shared<'static>
     let switches = [
         (option::COUNTER_CLOCK, counter_clock),
         (option::LOSSY, options.lossy),
-        (option::ALL_CALLS, options.all_calls),
+        (option::ARGUMENTS, options.arguments),
+        (option::KERNEL_RENAME, options.kernel_rename),
+        (option::WHOLE_GRAPHS, options.whole_graphs),
+        (option::GROUP_BY_QUEUE, options.group_by_queue),
+        (option::HIP_HOOK, options.hip_hook),
     ];
     shared
         .control
@@ -52,5 +56,10 @@ pub fn create(options: &Options, counter_clock: bool) -> Result<(Shared<'static>
             "the path of CUPTI is too long"
         );
     }
+    ensure!(shared.control.domains.set(&options.domains.0), "the list of domains is too long");
+    ensure!(
+        shared.control.backtraces.set(&options.backtraces.0),
+        "the list of backtraces is too long"
+    );
     Ok((shared, file))
 }

@@ -4,14 +4,15 @@ use crate::clock::{self, Clock};
 use crate::command::{self, Signals};
 use crate::door::Door;
 use crate::ingest::Ingest;
-use crate::{Message, Options, job, memory, procfs};
+use crate::{Message, Options, job, memory, metrics, procfs};
 use anyhow::{Context, Result};
-use spanwise_trace::{Ending, Fact, Nanos, Outcome, Recording, Sink};
+use spanwise_sampler::gpu::Identity;
+use spanwise_trace::{DeviceId, Ending, Fact, Nanos, Outcome, Recording, Sink};
 use spanwise_wire::control::{PAGE_BYTES, Shared, command::STOP};
 use spanwise_wire::ring::Consumer;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 const MILLISECOND: Nanos = 1_000_000;
@@ -26,6 +27,8 @@ const ROLL_CALL: Nanos = 50 * MILLISECOND;
 const GRACE: Nanos = 300 * MILLISECOND;
 /// The bytes that one thread can write in a microsecond, with room to spare.
 const FASTEST_WRITER: u64 = 3_000;
+/// How long the summary waits for the names of frames.
+const SYMBOL_PATIENCE: Duration = Duration::from_millis(600);
 const LONGEST_NAP: Duration = Duration::from_millis(10);
 
 /// Runs the command and publishes what it does. An error means that it was never started.
@@ -41,14 +44,16 @@ pub fn record(options: &Options, sink: &mut dyn Sink) -> Result<Outcome> {
     let door = Door::open(options.private_folder.as_deref(), memory, sender.clone())?;
     let clock = if counter_clock { Clock::for_counter() } else { Clock::for_nanoseconds() };
 
-    let mut ingest = Ingest::new(clock, shared.control);
+    let mut ingest = Ingest::new(clock, shared.control, options);
     ingest.define(Fact::Recording(describe(options)));
+    let metrics = options.metrics_period.map(|period| metrics::start(period, sender.clone()));
+    let metrics = metrics.transpose().context("cannot start a thread")?;
     let (pid, warnings) = command::start(options, &door.name, &signals)?;
     warnings.into_iter().for_each(|warning| ingest.warn(warning));
     let passer = std::thread::Builder::new().name("signals".into());
     passer.spawn(move || signals.pass_on(pid, &sender)).context("cannot start a thread")?;
 
-    let state = State { ingest, messages, sink, shared, ending: None, changed: false };
+    let state = State { ingest, messages, metrics, sink, shared, ending: None, changed: false };
     let outcome = Session { consumer: Consumer::new(shared.pool), state }.run();
     Ok(outcome)
 }
@@ -77,6 +82,7 @@ struct Session<'a> {
 struct State<'a> {
     ingest: Ingest,
     messages: Receiver<Message>,
+    metrics: Option<Sender<(DeviceId, Identity)>>,
     sink: &'a mut dyn Sink,
     shared: Shared<'static>,
     ending: Option<Ending>,
@@ -124,6 +130,8 @@ impl Session<'_> {
         self.drain(now);
         let time = if outlived { now } else { ending.time.max(self.state.ingest.latest_exit()) };
         self.state.publish();
+        self.state.ingest.finish_stacks(SYMBOL_PATIENCE);
+        self.state.publish();
         // In a block of its own, after every event: a file that has it is whole.
         self.state.ingest.define(Fact::Ending(Ending { time, ..ending }));
         self.state.publish();
@@ -148,6 +156,9 @@ impl Session<'_> {
         });
         state.take_messages();
         state.ingest.after_drain(now, &gone);
+        for gpu in state.ingest.take_new_devices() {
+            state.metrics.iter().for_each(|metrics| _ = metrics.send(gpu));
+        }
         consumer.reclaim(|process| !state.ingest.knows(process));
         // A thread that gave up tries again only when this changes.
         if freed_pages > 0 || !gone.is_empty() {
@@ -174,6 +185,8 @@ impl State<'_> {
         match message {
             Message::Joined(number, process) => self.ingest.join(number, process),
             Message::Unseen(warning) => self.ingest.warn(warning),
+            Message::Remark(remark) => self.ingest.remark(remark),
+            Message::Metrics(reading) => self.ingest.metrics(reading),
             Message::CommandEnded(outcome, time) => self.ending = Some(Ending { time, outcome }),
         }
     }

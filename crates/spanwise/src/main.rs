@@ -3,6 +3,7 @@
 mod agent;
 mod commands;
 mod folder;
+mod selection;
 mod settings;
 
 use spanwise_trace::text::printable;

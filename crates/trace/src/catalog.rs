@@ -2,7 +2,11 @@
 //!
 //! The names of the fields here are part of the stored format.
 
-use crate::{DeviceId, NameId, Nanos, ProcessId, TrackId};
+use crate::code::{Code, CodeObject, Frame, Kernel, Location, Module, Symbol};
+use crate::{
+    CodeObjectId, DeviceId, KernelId, LocationId, ModuleId, NameId, Nanos, ProcessId, StackId,
+    TrackId,
+};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -24,6 +28,12 @@ pub enum Fact {
     Process(ProcessId, Process),
     Device(DeviceId, Device),
     Track(TrackId, Track),
+    Module(ModuleId, Module),
+    Location(LocationId, Location),
+    Symbols(LocationId, Vec<Symbol>),
+    Stack(StackId, Frame),
+    CodeObject(CodeObjectId, CodeObject),
+    Kernel(KernelId, Kernel),
     /// The key lets a note be replaced as its figures grow.
     Note(String, Note),
     /// A source of GPU events that ran.
@@ -82,6 +92,7 @@ pub struct Device {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Track {
+    /// Zero for a track of the machine's, such as a GPU's temperature.
     pub process: ProcessId,
     pub kind: TrackKind,
     pub name: NameId,
@@ -97,8 +108,13 @@ pub enum TrackKind {
     Queue {
         device: Option<DeviceId>,
         number: u32,
+        #[serde(default)]
+        hardware: bool,
     },
-    Counter,
+    Counter {
+        device: Option<DeviceId>,
+        unit: NameId,
+    },
     /// Spans that belong to no one thread.
     #[default]
     Process,
@@ -135,6 +151,7 @@ pub struct Catalog {
     pub processes: BTreeMap<ProcessId, Process>,
     pub devices: BTreeMap<DeviceId, Device>,
     pub tracks: FxHashMap<TrackId, Track>,
+    pub code: Code,
     pub notes: BTreeMap<String, Note>,
     pub sources: BTreeSet<String>,
     pub lost_events: u64,
@@ -143,17 +160,34 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn apply(&mut self, definition: Definition) {
-        match definition {
-            Definition::Name(id, text) => _ = self.names.insert(id, text),
-            Definition::Fact(Fact::Recording(recording)) => self.recording = recording,
-            Definition::Fact(Fact::Process(id, process)) => _ = self.processes.insert(id, process),
-            Definition::Fact(Fact::Device(id, device)) => _ = self.devices.insert(id, device),
-            Definition::Fact(Fact::Track(id, track)) => _ = self.tracks.insert(id, track),
-            Definition::Fact(Fact::Note(key, note)) => _ = self.notes.insert(key, note),
-            Definition::Fact(Fact::Source(source)) => _ = self.sources.insert(source),
-            Definition::Fact(Fact::LostEvents(count)) => self.lost_events = count,
-            Definition::Fact(Fact::Ending(ending)) => self.ending = Some(ending),
+        let fact = match definition {
+            Definition::Name(id, text) => {
+                self.names.insert(id, text);
+                return;
+            }
+            Definition::Fact(fact) => fact,
+        };
+        match fact {
+            Fact::Recording(recording) => self.recording = recording,
+            Fact::Process(id, process) => _ = self.processes.insert(id, process),
+            Fact::Device(id, device) => _ = self.devices.insert(id, device),
+            Fact::Track(id, track) => _ = self.tracks.insert(id, track),
+            Fact::Module(id, module) => _ = self.code.modules.insert(id, module),
+            Fact::Location(id, location) => _ = self.code.locations.insert(id, location),
+            Fact::Symbols(id, symbols) => _ = self.code.symbols.insert(id, symbols),
+            Fact::Stack(id, frame) => _ = self.code.stacks.insert(id, frame),
+            Fact::CodeObject(id, object) => _ = self.code.code_objects.insert(id, object),
+            Fact::Kernel(id, kernel) => _ = self.code.kernels.insert(id, kernel),
+            Fact::Note(key, note) => _ = self.notes.insert(key, note),
+            Fact::Source(source) => _ = self.sources.insert(source),
+            Fact::LostEvents(count) => self.lost_events = count,
+            Fact::Ending(ending) => self.ending = Some(ending),
         }
+    }
+
+    /// The name as text, with any bytes that are not UTF-8 escaped.
+    pub fn text(&self, id: NameId) -> String {
+        crate::text::to_utf8(&self.name(id)).into_owned()
     }
 
     /// A stand-in, if the name was in a damaged block.

@@ -22,6 +22,16 @@ ids! {
     ProcessId
     /// A GPU in the file's catalog; not the vendor's index.
     DeviceId
+    /// An executable or library in the file's catalog.
+    ModuleId
+    /// A place in the code, in the file's catalog.
+    LocationId
+    /// A call stack in the file's catalog. Zero is no stack.
+    StackId
+    /// A loaded piece of GPU code in the file's catalog.
+    CodeObjectId
+    /// A kernel of a code object, in the file's catalog.
+    KernelId
     /// A list of arguments in the event's own batch. Zero is the empty list.
     ArgsId
 }
@@ -35,6 +45,7 @@ pub enum Kind {
     /// An instant that the program marked. `value` is the `NameId` of its domain.
     Mark = 1,
     /// A call into a GPU runtime. The work that it launched has the same `correlation`.
+    /// `value` is the `StackId` of its backtrace.
     Call = 2,
     Kernel = 3,
     /// `value` is its size in bytes.
@@ -45,7 +56,7 @@ pub enum Kind {
     Function = 6,
     /// `value` holds the bits of an `f64`, which stands until the track's next value.
     Counter = 7,
-    /// The thread was in the function `name`. `value` identifies its stack, or is zero.
+    /// The thread was in the function `name`. `value` is the `StackId` of its stack.
     Sample = 8,
     /// The start of the links numbered `value`: this queue's last work before the call `correlation`.
     Signal = 9,
@@ -55,11 +66,17 @@ pub enum Kind {
     Annotation = 11,
     /// The profiler held a thread up.
     Stall = 12,
+    /// Memory was allocated or freed; the name says which, and of what sort. `value` is its size.
+    Allocation = 13,
+    /// The call `correlation` waited for the GPU, or told a queue to wait.
+    Sync = 14,
+    /// The driver moved pages of `value` bytes between host and GPU.
+    Migration = 15,
 }
 
 impl Kind {
     /// In the order of their numbers.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 16] = [
         Self::Range,
         Self::Mark,
         Self::Call,
@@ -73,7 +90,15 @@ impl Kind {
         Self::Wait,
         Self::Annotation,
         Self::Stall,
+        Self::Allocation,
+        Self::Sync,
+        Self::Migration,
     ];
+
+    /// Whether an event's `value` is a size in bytes.
+    pub fn has_bytes(self) -> bool {
+        matches!(self, Self::Copy | Self::Fill | Self::Allocation | Self::Migration)
+    }
 
     pub fn is_gpu_work(self) -> bool {
         matches!(self, Self::Kernel | Self::Copy | Self::Fill)
@@ -115,6 +140,12 @@ impl Event {
         self.end.saturating_sub(self.start)
     }
 
+    /// The stack of a sample, or of a call that has a backtrace.
+    pub fn stack(&self) -> StackId {
+        let has_one = matches!(self.kind, Kind::Call | Kind::Sample);
+        StackId(if has_one { self.value as u32 } else { 0 })
+    }
+
     /// The NVTX domain of a range or mark; empty for the default one.
     pub fn domain(&self) -> NameId {
         if matches!(self.kind, Kind::Range | Kind::Mark) {
@@ -141,4 +172,22 @@ pub enum Value {
     Text(NameId),
     /// A size in three dimensions.
     Extent([u32; 3]),
+    /// A pointer or a handle.
+    Address(u64),
+}
+
+/// The keys of the arguments that readers give a meaning to.
+pub mod key {
+    /// Of GPU work in a graph: the graph's number in its process, the node's in the graph, and the
+    /// range that was open when the node was captured.
+    pub const GRAPH: &str = "graph";
+    pub const GRAPH_NODE: &str = "graph_node";
+    pub const CAPTURED_IN: &str = "captured_in";
+    /// The own name of a kernel that was named after a range.
+    pub const KERNEL: &str = "kernel";
+    /// The `KernelId` of a kernel.
+    pub const KERNEL_ID: &str = "kernel_id";
+    /// Of a collective operation.
+    pub const SENT_BYTES: &str = "sent_bytes";
+    pub const RECEIVED_BYTES: &str = "received_bytes";
 }

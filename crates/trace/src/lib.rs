@@ -5,9 +5,11 @@
 
 mod batch;
 mod catalog;
+pub mod code;
 mod event;
 mod format;
 mod read;
+mod recent;
 mod sink;
 pub mod text;
 mod writer;
@@ -17,11 +19,13 @@ pub use catalog::{
     Catalog, Definition, Device, Ending, Fact, Note, Outcome, Process, Recording, Track, TrackKind,
 };
 pub use event::{
-    Arg, ArgsId, DeviceId, Event, Flags, Kind, NameId, Nanos, ProcessId, TrackId, Value,
+    Arg, ArgsId, CodeObjectId, DeviceId, Event, Flags, KernelId, Kind, LocationId, ModuleId,
+    NameId, Nanos, ProcessId, StackId, TrackId, Value, key,
 };
 pub use format::{FORMAT_VERSION, varint};
 pub use read::{
     Entry, Error, FILE_EXTENSION, Link, LinkKind, Origin, Trace, TraceFile, Window, files_in,
 };
+pub use recent::Recent;
 pub use sink::{Checkpoint, Sink};
 pub use writer::Writer;

@@ -16,6 +16,7 @@ fn value() -> impl Strategy<Value = Value> {
         any::<u64>().prop_map(Value::Unsigned),
         any::<i64>().prop_map(Value::Signed),
         any::<u64>().prop_map(Value::Float),
+        any::<u64>().prop_map(Value::Address),
         any::<bool>().prop_map(Value::Bool),
         any::<u32>().prop_map(|id| Value::Text(NameId(id))),
         any::<[u32; 3]>().prop_map(Value::Extent),

@@ -1,7 +1,7 @@
 //! The layout of the shared memory, and the control block at its start.
 //!
 //! ```text
-//! 0            4096                         page-aligned
+//! 0            8192                         page-aligned
 //! | Control    | one owner word a page      | page 0 | page 1 | ...
 //! ```
 //!
@@ -17,7 +17,7 @@ pub const VERSION: u32 = 1;
 pub const PAGE_BYTES: usize = 16 << 10;
 /// Sequence numbers have 16 bits, and must tell apart all the pages that one ring can hold.
 pub const MAX_PAGES: usize = 1 << 15;
-const CONTROL_BYTES: usize = 4096;
+const CONTROL_BYTES: usize = 8192;
 
 /// The bits of [`Control::options`].
 pub mod option {
@@ -25,8 +25,16 @@ pub mod option {
     pub const COUNTER_CLOCK: u32 = 1 << 0;
     /// Drop a record at once when no page is free.
     pub const LOSSY: u32 = 1 << 1;
-    /// Record every runtime call, not only those that launch, copy, allocate or wait.
-    pub const ALL_CALLS: u32 = 1 << 2;
+    /// Record the arguments of calls.
+    pub const ARGUMENTS: u32 = 1 << 2;
+    /// Record launches on their own thread, so that the recorder knows which range they are in.
+    pub const KERNEL_RENAME: u32 = 1 << 3;
+    /// Time each replay of a graph as one piece of work.
+    pub const WHOLE_GRAPHS: u32 = 1 << 4;
+    /// Put AMD's work on its hardware queue, not on its stream.
+    pub const GROUP_BY_QUEUE: u32 = 1 << 5;
+    /// Leave rocprofiler-sdk alone, and use HIP's tracer hook.
+    pub const HIP_HOOK: u32 = 1 << 6;
 }
 
 /// The values of [`Control::command`].
@@ -45,6 +53,9 @@ pub struct Control {
     pages: AtomicU64,
     /// The CUPTI library that the user chose, if any.
     pub cupti_path: Text<1024>,
+    /// Two [`Selection`](crate::selection::Selection)s.
+    pub domains: Text<3072>,
+    pub backtraces: Text<3072>,
     /// Grows whenever the recorder has taken records from the pages.
     pub progress: AtomicU64,
     /// The threads that keep a page between records. The recorder subtracts those that end.

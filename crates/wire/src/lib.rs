@@ -10,6 +10,7 @@ pub mod control;
 pub mod handshake;
 pub mod record;
 pub mod ring;
+pub mod selection;
 
 /// A reading of the program's clock: the processor's counter or, where the kernel does not trust
 /// that, nanoseconds of `CLOCK_BOOTTIME`. Only the recorder turns it into a time.

@@ -18,6 +18,10 @@ pub const STACKS: usize = 1 << 8;
 pub const TEXT_BYTES: usize = 1024;
 const MAX_WORDS: usize = 2 + TEXT_BYTES / 8;
 const KIND_AND_LENGTH: u64 = (1 << 20) - 1;
+/// The most of a stack that is copied for a backtrace.
+pub const STACK_BYTES: usize = 256 << 10;
+/// Set in the key of a queue that is the hardware's, not a stream.
+pub const HARDWARE_QUEUE: u64 = 1 << 63;
 const DEPTH_MASK: u32 = (1 << 24) - 1;
 
 /// A place in a thread's name cache.
@@ -93,11 +97,24 @@ choices! {
     /// What a GPU did.
     WorkKind { Kernel, Copy, Fill, }
 
+    Vendor { Amd, Nvidia, }
+
     /// The clock of a [`Record::Work`]'s times.
     Clock { Ticks, BootNanos, }
 
-    /// The key of a [`Record::Argument`], which also gives the type of its value.
-    Key { PayloadUnsigned, PayloadSigned, PayloadFloat, Color, Category, GraphNode, Pageable, }
+    /// The type of a [`Record::Argument`].
+    Form { Unsigned, Signed, Float, Bool, Address, Extent, Text, }
+
+    /// Where an allocation lies. Addresses are unique, except that scratch memory has its own.
+    Space { Device, Pinned, Managed, Scratch, }
+
+    /// What a [`Record::Backtrace`] is for.
+    Purpose {
+        /// It is a prefix of a call.
+        Call,
+        /// It shows who started the thread.
+        Owner,
+    }
 
     /// Things that go wrong and are counted.
     Fault {
@@ -250,13 +267,13 @@ records! {
 
     /// Prefix: the NVTX domain.
     13 Domain { name: Slot }
-    /// Prefix: the name of the NVTX category.
-    14 Category { name: Slot }
-    /// Prefix: an argument.
-    15 Argument { key: Key, value: u64 }
+    /// Prefix: the value of the next argument.
+    14 Text { text: Slot }
+    /// Prefix: an argument. Before a pop, it belongs to the call that ends. An extent has its first
+    /// two sizes in `value`.
+    15 Argument { key: Slot, form: Form, value: u64, third: u32 }
     /// Prefix: the number that ties a call to the GPU work that it `launches`, if it does.
-    /// `bytes` is the size of a copy whose own record may lack it.
-    16 Correlation { id: u64, launches: bool, bytes: u64 }
+    16 Correlation { id: u64, launches: bool }
     /// Prefix: how a kernel was launched.
     17 Shape {
         grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
@@ -265,13 +282,17 @@ records! {
 
     /// A finished call, which the vendor's library reports later and on any thread.
     18 Call { name: Slot, tid: u32, start: Ticks, end: Ticks }
-    /// Finished GPU work. `queue` is unique in the process; its low half is the vendor's number.
+    /// Finished GPU work. `queue` is unique in the process; its low half is the number to show.
+    /// What is left empty is taken from the kernel's symbol, the graph's node or the launch.
     19 Work {
         kind: WorkKind, name: Slot, device: u32, queue: u64, correlation: u64, bytes: u64,
         clock: Clock, start: u64, end: u64
     }
     /// Describes the `device` of this process's work records. Users know it by `index`.
-    20 Device { device: u32, index: u32, name: Slot, uuid_high: u64, uuid_low: u64, partition: u32 }
+    20 Device {
+        device: u32, index: u32, vendor: Vendor, name: Slot, uuid_high: u64, uuid_low: u64,
+        partition: u32
+    }
     21 QueueName { queue: u64, name: Slot }
     /// `event` will be set once the work that the queue has been given so far is done.
     22 Signal { queue: u64, event: u64, correlation: u64 }
@@ -285,6 +306,44 @@ records! {
     /// A sentence that tells the user what could not be recorded.
     26 Problem { text: Slot }
     27 Faults { fault: Fault, count: u64 }
+
+    /// The thread is about to give the GPU work. Each other field may be empty: the `queue` of the
+    /// stream, the size and `direction` of a copy, and the `graph` that is replayed.
+    28 Launch { id: u64, queue: u64, bytes: u64, direction: Slot, graph: u32, time: Ticks }
+    /// Prefix: the work is a node of a graph, which the vendor numbers.
+    29 InNode { node: u64 }
+    /// The thread has made that node.
+    30 NodeMade { node: u64 }
+    31 NodeCopied { node: u64, from: u64 }
+    /// The thread has captured the next node of a graph whose work the vendor does not number.
+    /// `name` is a kernel's, if it is known, or the direction of a copy.
+    32 Captured { graph: u32, kind: WorkKind, name: Slot, bytes: u64 }
+
+    33 CodeObject { id: u64, device: u32, uri: Slot, address: u64, bytes: u64, time: Ticks }
+    /// A kernel of a code object. The runtime copies and fills with kernels of its own.
+    34 Symbol {
+        id: u64, code_object: u64, name: Slot, kind: WorkKind,
+        registers: u32, accumulator_registers: u32, scalar_registers: u32
+    }
+    /// Prefix: the work runs that kernel.
+    35 OfSymbol { id: u64 }
+
+    /// The device of pinned memory means nothing.
+    36 Allocated { space: Space, device: u32, address: u64, bytes: u64, time: Ticks }
+    37 Freed { space: Space, address: u64, time: Ticks }
+    /// Adds to a running total of bytes that the process has.
+    38 Count { name: Slot, bytes: u64, time: Ticks }
+    /// What the call `correlation` waited for.
+    39 Sync { name: Slot, correlation: u64, start: Ticks, end: Ticks }
+    /// The times are nanoseconds of `CLOCK_BOOTTIME`.
+    40 Migration { name: Slot, bytes: u64, start: u64, end: u64 }
+
+    /// Prefix: the parts of a name so far are no name, but this many bytes for the next record.
+    41 Bytes { count: u32 }
+    /// An executable or library. The bytes are its build id.
+    42 Module { path: Slot, bias: u64, start: u64, end: u64 }
+    /// The bytes are the stack, from `sp` up.
+    43 Backtrace { purpose: Purpose, pc: u64, sp: u64, fp: u64, lr: u64 }
 }
 
 /// Text beyond [`TEXT_BYTES`] is left out: the caller splits it.

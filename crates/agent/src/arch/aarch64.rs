@@ -1,4 +1,5 @@
-use std::arch::naked_asm;
+use super::Registers;
+use std::arch::{asm, naked_asm};
 use std::cell::Cell;
 
 /// `R_AARCH64_GLOB_DAT` and `R_AARCH64_JUMP_SLOT`, which store the bare address of a symbol.
@@ -10,6 +11,16 @@ pub const SYMBOL_RELOCATIONS: [u32; 2] = [1025, 1026];
 pub fn thread_word() -> *mut usize {
     thread_local!(static WORD: Cell<usize> = const { Cell::new(0) });
     WORD.with(Cell::as_ptr)
+}
+
+#[inline(always)]
+pub fn registers() -> Registers {
+    let mut now = Registers::default();
+    // SAFETY: it only reads registers.
+    unsafe {
+        asm!("mov x0, x29", "mov x1, sp", "mov x2, x30", "adr x3, .", out("x0") now.fp, out("x1") now.sp, out("x2") now.lr, out("x3") now.pc, options(nostack))
+    };
+    now
 }
 
 /// Every library calls this from its `_init`; passes on where the call came from.

@@ -4,4 +4,13 @@
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod processor;
 
-pub use processor::{__gmon_start__, SYMBOL_RELOCATIONS, thread_word};
+pub use processor::{__gmon_start__, SYMBOL_RELOCATIONS, registers, thread_word};
+
+/// What unwinding starts from. Only some processors have a link register.
+#[derive(Default)]
+pub struct Registers {
+    pub pc: u64,
+    pub sp: u64,
+    pub fp: u64,
+    pub lr: u64,
+}

@@ -1,3 +1,4 @@
+use super::Registers;
 use std::arch::{asm, global_asm, naked_asm};
 
 /// `R_X86_64_GLOB_DAT` and `R_X86_64_JUMP_SLOT`, which store the bare address of a symbol.
@@ -35,6 +36,16 @@ pub fn thread_word() -> *mut usize {
         );
     }
     address
+}
+
+#[inline(always)]
+pub fn registers() -> Registers {
+    let mut now = Registers::default();
+    // SAFETY: it only reads registers.
+    unsafe {
+        asm!("mov rax, rbp", "mov rcx, rsp", "lea rdx, [rip]", out("rax") now.fp, out("rcx") now.sp, out("rdx") now.pc, options(nostack))
+    };
+    now
 }
 
 /// Every library calls this from its `_init`; passes on where the call came from.

@@ -1,6 +1,6 @@
 //! The buffers that CUPTI fills with records. They are reused, so memory stays flat.
 
-use super::{TRACER, records};
+use super::{TRACER, records, sharing};
 use crate::{guest, session, thread};
 use spanwise_wire::Ticks;
 use spanwise_wire::record::Fault;
@@ -31,6 +31,11 @@ pub fn delivered() -> u64 {
     DELIVERED.load(Relaxed)
 }
 
+/// Whether CUPTI has kept a buffer that it was given before this time.
+pub fn any_lent_before(time: Ticks) -> bool {
+    buffers().lent.iter().any(|&(_, since)| since < time)
+}
+
 /// CUPTI holds no record of a launch before this time.
 pub fn watermark() -> Ticks {
     let now = session::now();
@@ -59,27 +64,32 @@ pub unsafe extern "C" fn requested(
 /// # Safety
 /// The first `valid` bytes of the buffer are CUPTI's records, and it has let go of them.
 pub unsafe extern "C" fn completed(
-    _: *mut c_void,
-    _: u32,
+    context: *mut c_void,
+    stream: u32,
     buffer: *mut u8,
-    _: usize,
+    size: usize,
     valid: usize,
 ) {
     guest::unnoticed(|| {
         let tracer = TRACER.get()?;
         // It may be the buffer of a tool that had CUPTI before us, with that tool's timestamps.
-        buffers().lent.iter().find(|&&(address, _)| address == buffer as usize)?;
+        if !buffers().lent.iter().any(|&(address, _)| address == buffer as usize) {
+            // SAFETY: the caller's promise.
+            unsafe { sharing::give_back(context, stream, buffer, size, valid) };
+            return None;
+        }
         // SAFETY: the caller's promise, and the buffer is one of ours.
         let bytes = unsafe { std::slice::from_raw_parts_mut(buffer, valid.min(BUFFER_BYTES)) };
         thread::with(|thread| {
             for record in tracer.cupti.records(bytes) {
                 // SAFETY: the record is CUPTI's.
-                unsafe { records::forward(record, &tracer.calls, thread) };
+                unsafe { records::forward(record, tracer, thread) };
             }
             if let dropped @ 1.. = tracer.cupti.dropped_records() {
                 thread.count(Fault::VendorDropped, dropped as u64);
             }
         });
+        sharing::copy_records(&tracer.cupti, bytes);
         bytes.fill(0);
         recycle(buffer as usize);
         Some(DELIVERED.fetch_add(1, Relaxed))

@@ -1,22 +1,26 @@
 //! The functions of a CUPTI library that was found at run time.
 
 use super::records::kind;
+use super::sharing;
+use spanwise_wire::selection::Domain;
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 
-type Status = u32;
-const SUCCESS: Status = 0;
+pub type Status = u32;
+pub const SUCCESS: Status = 0;
 const SYSTEM_THREAD_IDS: u32 = 1;
 const ZEROED_BUFFERS: u32 = 5;
 /// Above the highest call id of any release so far.
-const CALL_IDS: u32 = 2048;
+pub const CALL_IDS: u32 = 2048;
 
 pub type Requested = unsafe extern "C" fn(*mut *mut u8, *mut usize, *mut usize);
 pub type Completed = unsafe extern "C" fn(*mut c_void, u32, *mut u8, usize, usize);
+pub type Callback = unsafe extern "C" fn(*mut c_void, u32, u32, *const u8);
+pub type Clock = extern "C" fn() -> u64;
 type SetCall = unsafe extern "C" fn(u32, u8) -> Status;
 
 /// The numbers are `CUpti_CallbackDomain`'s.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Api {
     Driver = 1,
     Runtime = 2,
@@ -24,6 +28,27 @@ pub enum Api {
 
 impl Api {
     pub const BOTH: [Self; 2] = [Self::Driver, Self::Runtime];
+
+    pub fn numbered(domain: u32) -> Option<Self> {
+        Self::BOTH.into_iter().find(|&api| api as u32 == domain)
+    }
+
+    pub fn with_kind(kind: u32) -> Option<Self> {
+        Self::BOTH.into_iter().find(|api| api.kind() == kind)
+    }
+
+    pub fn index(self) -> usize {
+        self as usize - 1
+    }
+
+    /// That of its activity records.
+    pub fn kind(self) -> u32 {
+        [kind::DRIVER, kind::RUNTIME][self.index()]
+    }
+
+    pub fn domain(self) -> Domain {
+        [Domain::CudaDriver, Domain::CudaRuntime][self.index()]
+    }
 }
 
 macro_rules! functions {
@@ -52,9 +77,12 @@ functions! {
     cuptiGetResultString(Status, *mut *const c_char);
     cuptiGetCallbackName(u32, u32, *mut *const c_char);
     cuptiGetStreamId(*mut c_void, *mut c_void, *mut u32);
+    cuptiGetGraphNodeId(u64, *mut u64);
+    cuptiSubscribe(*mut usize, Callback, usize);
+    cuptiEnableCallback(u32, usize, u32, u32);
     cuptiSetThreadIdType(u32);
     cuptiActivitySetAttribute(u32, *mut usize, *mut c_void);
-    cuptiActivityRegisterTimestampCallback(extern "C" fn() -> u64);
+    cuptiActivityRegisterTimestampCallback(Clock);
     cuptiActivityRegisterCallbacks(Requested, Completed);
     cuptiActivityEnable(u32);
     cuptiActivityDisable(u32);
@@ -68,8 +96,8 @@ functions! {
 unsafe fn function<F>(library: *mut c_void, name: &str) -> Option<F> {
     // SAFETY: the caller's promise.
     unsafe {
-        let address = libc::dlsym(library, name.as_ptr().cast());
-        (!address.is_null()).then(|| std::mem::transmute_copy(&address))
+        let address = sharing::unwrapped(libc::dlsym(library, name.as_ptr().cast()) as usize);
+        (address != 0).then(|| std::mem::transmute_copy(&address))
     }
 }
 
@@ -101,6 +129,11 @@ impl Cupti {
         }
     }
 
+    /// An address that tells this library from another copy.
+    pub fn identity(&self) -> usize {
+        self.functions.cuptiActivityRegisterCallbacks as usize
+    }
+
     pub fn description(&self) -> String {
         match self.version {
             version @ ..100 => format!("CUPTI 12 (API version {version})"),
@@ -123,7 +156,7 @@ impl Cupti {
     /// The buffers that `requested` gives out must be zeroed: CUPTI would do it during a launch.
     pub fn configure(
         &self,
-        clock: extern "C" fn() -> u64,
+        clock: Clock,
         requested: Requested,
         completed: Completed,
     ) -> Result<(), String> {
@@ -146,21 +179,49 @@ impl Cupti {
         self.check(unsafe { set(kind) })
     }
 
-    /// Where single calls cannot be chosen, this sets them all.
+    /// Where single calls cannot be chosen, they are all on if one is.
     pub fn set_calls(
         &self,
         api: Api,
-        ids: impl Iterator<Item = u32>,
-        enable: bool,
+        mut calls: impl Iterator<Item = (u32, bool)>,
     ) -> Result<(), String> {
-        let set = match (api, self.set_call) {
-            (Api::Driver, Some((set, _))) | (Api::Runtime, Some((_, set))) => set,
-            (Api::Driver, None) => return self.set_kind(kind::DRIVER, enable),
-            (Api::Runtime, None) => return self.set_kind(kind::RUNTIME, enable),
+        let Some(set) = self.set_call.map(|(driver, runtime)| [driver, runtime][api.index()])
+        else {
+            return self.set_kind(api.kind(), calls.any(|(_, enable)| enable));
         };
         // SAFETY: the ids are the library's own. It refuses a few obsolete ones, which is harmless.
-        ids.for_each(|id| _ = unsafe { set(id, enable.into()) });
+        calls.for_each(|(id, enable)| _ = unsafe { set(id, enable.into()) });
         Ok(())
+    }
+
+    /// Returns the subscriber.
+    pub fn subscribe(&self, callback: Callback) -> Result<usize, String> {
+        let mut subscriber = 0;
+        // SAFETY: the pointer is to a local, and the callback has CUPTI's signature.
+        self.check(unsafe { (self.functions.cuptiSubscribe)(&mut subscriber, callback, 0) })
+            .map(|()| subscriber)
+    }
+
+    pub fn set_callback(
+        &self,
+        subscriber: usize,
+        domain: u32,
+        id: u32,
+        enable: bool,
+    ) -> Result<(), String> {
+        // SAFETY: the library checks all four.
+        self.check(unsafe {
+            (self.functions.cuptiEnableCallback)(enable.into(), subscriber, domain, id)
+        })
+    }
+
+    /// # Safety
+    /// `node` is null, or a node of a graph.
+    pub unsafe fn node_id(&self, node: u64) -> Option<u64> {
+        let mut id = 0;
+        // SAFETY: the caller's promise.
+        (node != 0 && unsafe { (self.functions.cuptiGetGraphNodeId)(node, &mut id) } == SUCCESS)
+            .then_some(id)
     }
 
     /// Delivers the buffers whose work has finished or, if `forced`, all of them.

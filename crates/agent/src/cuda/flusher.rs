@@ -3,7 +3,7 @@
 
 use super::buffers;
 use super::cupti::Cupti;
-use crate::{guest, thread};
+use crate::{guest, session, thread};
 use spanwise_wire::record::Record;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
@@ -74,7 +74,13 @@ fn run(cupti: &Cupti) {
         let (exiting, asked) = (EXITING.load(SeqCst), ASKED.load(SeqCst));
         let forced = asked > DONE.load(SeqCst);
         if forced || !exiting {
+            let before = session::now();
             cupti.flush(forced);
+            if forced && buffers::any_lent_before(before) {
+                thread::report_problem(
+                    "CUDA work is missing: another tool in the program took CUPTI's buffers over.",
+                );
+            }
             thread::with(|thread| thread.write(Record::Watermark { time: buffers::watermark() }));
         }
         DONE.store(asked, SeqCst);

@@ -1,43 +1,55 @@
-//! NVIDIA GPUs, through the activity API of CUPTI 12 and 13.
+//! NVIDIA GPUs, through CUPTI 12 and 13.
 //!
 //! The driver calls [`InitializeInjection`] from `cuInit`, so a process that never uses CUDA never
-//! loads CUPTI. No callback runs on a launching thread: records are decoded by the buffer.
+//! loads CUPTI. By default no callback runs at a launch: activity records are decoded by the buffer.
 
 mod buffers;
+mod callbacks;
 mod cupti;
 mod flusher;
 mod records;
 mod search;
+mod sharing;
 
 pub use flusher::flush_before_leaving;
+pub use sharing::watch;
 
-use crate::calls::Role;
+use crate::calls::{Layout, Plan};
+use crate::choices::{self, Choices};
 use crate::names::Name;
 use crate::{guest, pause, session, thread};
 use cupti::{Api, Cupti};
-use records::{Call, kind};
+use records::kind;
 use spanwise_wire::control::option;
 use spanwise_wire::record::Record;
+use spanwise_wire::selection::Domain;
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-/// Everything but calls, and what the user would call it.
-const KINDS: [(u32, &str); 6] = [
-    (kind::CONCURRENT_KERNEL, "kernels"),
-    (kind::MEMCPY, "copies"),
-    (kind::PEER_MEMCPY, "copies between GPUs"),
-    (kind::MEMSET, "fills"),
-    (kind::CUDA_EVENT, "events"),
-    (kind::SYNCHRONIZATION, "waits between streams"),
+/// Everything but calls, and what the user would call it. Those with no such name may be refused.
+const KINDS: [(u32, Domain, &str); 7] = [
+    (kind::CONCURRENT_KERNEL, Domain::Kernels, "kernels"),
+    (kind::MEMCPY, Domain::Copies, "copies"),
+    (kind::PEER_MEMCPY, Domain::Copies, "copies between GPUs"),
+    (kind::MEMSET, Domain::Copies, "fills"),
+    (kind::MEMORY, Domain::Memory, "allocations"),
+    // CUPTI 12.4 refuses it, and sends these records along with the next kind's.
+    (kind::CUDA_EVENT, Domain::Waits, ""),
+    (kind::SYNCHRONIZATION, Domain::Waits, "waits"),
 ];
 
 struct Tracer {
     cupti: Cupti,
-    /// The calls to record, by API and id.
-    calls: [Vec<Option<Call>>; 2],
+    choices: &'static Choices,
+    /// By API and id.
+    plans: [Vec<Option<Plan>>; 2],
     /// CUDA does not survive a fork, and a `vfork` child shares all of the agent's memory.
     pid: u32,
-    enabled: Mutex<bool>,
+    /// Whether the agent has CUPTI's callback slot.
+    has_callbacks: AtomicBool,
+    is_enabled: AtomicBool,
+    switching: Mutex<()>,
 }
 
 static TRACER: OnceLock<Tracer> = OnceLock::new();
@@ -55,24 +67,32 @@ extern "C" fn InitializeInjection() -> c_int {
 }
 
 fn start() -> Result<(), String> {
-    let Some(shared) = session::shared().filter(|_| TRACER.get().is_none()) else { return Ok(()) };
+    let Some((shared, choices)) =
+        session::shared().zip(choices::get()).filter(|_| TRACER.get().is_none())
+    else {
+        return Ok(());
+    };
     let cupti = search::find_cupti(&shared.control.cupti_path.get())?;
-    let all_calls = shared.control.has(option::ALL_CALLS);
-    let calls = Api::BOTH.map(|api| {
-        let wanted = |name: &'static [u8]| {
-            let role = Role::of(name);
-            role.is_recorded(all_calls).then(|| Call::new(name, role))
-        };
-        cupti.call_names(api).map(|name| name.and_then(wanted)).collect()
+    let plans = Api::BOTH.map(|api| {
+        let plan = |name| Plan::new(api.domain(), name, Layout::Structure, choices);
+        cupti.call_names(api).map(|name| name.map(plan)).collect()
     });
+    let (has_callbacks, is_enabled, switching) = Default::default();
     let tracer = TRACER.get_or_init(|| Tracer {
         cupti,
-        calls,
+        choices,
+        plans,
         pid: std::process::id(),
-        enabled: Mutex::new(false),
+        has_callbacks,
+        is_enabled,
+        switching,
     });
-    tracer.cupti.configure(timestamp, buffers::requested, buffers::completed)?;
+    sharing::take_over(&tracer.cupti, || {
+        tracer.cupti.configure(timestamp, buffers::requested, buffers::completed)
+    })?;
     report_refusal("devices' names", tracer.cupti.set_kind(kind::DEVICE, true));
+    report_refusal("arguments, backtraces and ranges of graphs", callbacks::start(tracer));
+    thread::with(|thread| thread.write(Record::Watermark { time: session::now() }));
     tracer.follow_pause();
     flusher::start(&tracer.cupti)?;
     thread::report_source(&tracer.cupti.description());
@@ -91,7 +111,9 @@ pub fn follow_pause() {
 
 /// What CUPTI refuses costs only itself.
 fn report_refusal(what: &str, answer: Result<(), String>) {
-    if let Err(reason) = answer {
+    if let Err(reason) = answer
+        && !what.is_empty()
+    {
         thread::report_problem(&format!("CUDA {what} may be missing: {reason}."));
     }
 }
@@ -108,18 +130,62 @@ pub unsafe fn name_stream(stream: *mut c_void, name: Name) {
 }
 
 impl Tracer {
+    fn plan(&self, api: Api, id: u32) -> Option<&Plan> {
+        self.plans[api.index()].get(id as usize)?.as_ref()
+    }
+
+    /// Whether the call is recorded on its own thread, which alone has its arguments and stack.
+    fn is_recorded_by_callback(&self, plan: &Plan) -> bool {
+        let needs_one = plan.has_backtrace || plan.has_arguments && !plan.signature.is_empty();
+        plan.is_recorded && needs_one && self.has_callbacks.load(SeqCst)
+    }
+
+    fn is_recorded_by_activity(&self, plan: &Plan) -> bool {
+        plan.is_recorded && !self.is_recorded_by_callback(plan)
+    }
+
+    fn kinds(&self) -> impl Iterator<Item = (u32, &'static str)> {
+        let whole = self.choices.has(option::WHOLE_GRAPHS).then_some((
+            kind::GRAPH_TRACE,
+            Domain::Kernels,
+            "graphs",
+        ));
+        let chosen = KINDS
+            .into_iter()
+            .chain(whole)
+            .filter(|&(_, domain, _)| self.choices.domains.has(domain));
+        chosen.map(|(kind, _, what)| (kind, what))
+    }
+
+    /// Whether the agent needs the kind to be on just now.
+    fn wants_kind(&self, wanted: u32) -> bool {
+        self.is_enabled.load(SeqCst) && self.kinds().any(|(kind, _)| kind == wanted)
+    }
+
+    fn wants_call(&self, api: Api, id: u32) -> bool {
+        self.is_enabled.load(SeqCst)
+            && self.plan(api, id).is_some_and(|plan| self.is_recorded_by_activity(plan))
+    }
+
+    /// Switches on the calls that the agent or another tool wants, and the rest off.
+    fn set_calls(&self, api: Api) -> Result<(), String> {
+        let known =
+            (0..).zip(&self.plans[api.index()]).filter_map(|(id, plan)| plan.as_ref().map(|_| id));
+        self.cupti.set_calls(
+            api,
+            known.map(|id| (id, self.wants_call(api, id) || sharing::wants_call(api, id))),
+        )
+    }
+
     fn follow_pause(&self) {
-        let mut enabled = self.enabled.lock().unwrap_or_else(PoisonError::into_inner);
+        let _switching = self.switching.lock().unwrap_or_else(PoisonError::into_inner);
         let enable = !pause::is_paused();
-        if std::mem::replace(&mut *enabled, enable) == enable {
+        if self.is_enabled.swap(enable, SeqCst) == enable {
             return;
         }
-        KINDS
-            .iter()
-            .for_each(|&(kind, what)| report_refusal(what, self.cupti.set_kind(kind, enable)));
-        for (api, calls) in Api::BOTH.into_iter().zip(&self.calls) {
-            let ids = (0..).zip(calls).filter_map(|(id, call)| call.and(Some(id)));
-            report_refusal("calls", self.cupti.set_calls(api, ids, enable));
+        for (kind, what) in self.kinds().filter(|&(kind, _)| !sharing::wants_kind(kind)) {
+            report_refusal(what, self.cupti.set_kind(kind, enable));
         }
+        Api::BOTH.into_iter().for_each(|api| report_refusal("calls", self.set_calls(api)));
     }
 }

@@ -4,11 +4,15 @@
 //! read here have had the same offsets since CUDA 12.0. The tests check them against the headers
 //! of several releases.
 
-use crate::calls::{Role, copy_name};
+use super::cupti::Api;
+use super::{Tracer, sharing};
+use crate::argument::Value;
+use crate::calls::copy_name;
+use crate::fields::Fields;
 use crate::names::Name;
 use crate::thread::Thread;
 use spanwise_wire::Ticks;
-use spanwise_wire::record::{Clock, Fault, Key, Record, WorkKind};
+use spanwise_wire::record::{Clock, Fault, Record, Space, Vendor, WorkKind};
 
 /// `CUpti_ActivityKind`.
 pub mod kind {
@@ -21,9 +25,12 @@ pub mod kind {
     pub const PEER_MEMCPY: u32 = 22;
     pub const CUDA_EVENT: u32 = 36;
     pub const SYNCHRONIZATION: u32 = 38;
+    /// `CUPTI_ACTIVITY_KIND_MEMORY2`.
+    pub const MEMORY: u32 = 49;
+    pub const GRAPH_TRACE: u32 = 51;
 }
 
-const STREAM_WAIT_EVENT: u32 = 2;
+const NO_STREAM: u64 = u32::MAX as u64;
 const PAGEABLE_MEMORY: u8 = 1;
 
 /// The offsets of what all records of GPU work have. Their start and end are at 16 and 24.
@@ -40,62 +47,17 @@ const COPY_OR_FILL: WorkLayout =
 const PEER_COPY: WorkLayout =
     WorkLayout { device: 32, stream: 40, correlation: 60, graph_node: 72 };
 
-/// A runtime or driver function that is recorded.
-#[derive(Clone, Copy)]
-pub struct Call {
-    name: Name<'static>,
-    launches: bool,
-}
-
-impl Call {
-    /// CUPTI's names carry versions and variants, as in `__cudaLaunchKernel_ptsz_v13000`.
-    pub fn new(name: &'static [u8], role: Role) -> Self {
-        let plain = name.split(|&byte| byte == b'_').find(|part| !part.is_empty()).unwrap_or(name);
-        Self { name: Name::new(plain), launches: role == Role::Launches }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Fields<'a>(&'a [u8]);
-
-impl Fields<'_> {
-    fn bytes<const N: usize>(self, offset: usize) -> Option<[u8; N]> {
-        self.0.get(offset..)?.first_chunk().copied()
-    }
-
-    fn u8(self, offset: usize) -> Option<u8> {
-        self.bytes(offset).map(u8::from_ne_bytes)
-    }
-
-    fn u32(self, offset: usize) -> Option<u32> {
-        self.bytes(offset).map(u32::from_ne_bytes)
-    }
-
-    fn u64(self, offset: usize) -> Option<u64> {
-        self.bytes(offset).map(u64::from_ne_bytes)
-    }
-
-    /// # Safety
-    /// The field is a pointer to a string, or null.
-    unsafe fn name(self, offset: usize) -> Option<Name<'static>> {
-        // SAFETY: the caller's promise.
-        Some(unsafe { Name::from_c(self.u64(offset)? as *const _) })
-    }
-}
-
-/// `calls` holds the driver's calls and then the runtime's, each by id.
-///
 /// # Safety
 /// `record` starts with one of CUPTI's records, so that its pointers can be followed.
-pub unsafe fn forward(record: &[u8], calls: &[Vec<Option<Call>>; 2], thread: &mut Thread) {
+pub(super) unsafe fn forward(record: &[u8], tracer: &Tracer, thread: &mut Thread) {
     let fields = Fields(record);
     let decoded = match fields.u32(0) {
         // SAFETY: the caller's promise.
         Some(kind::CONCURRENT_KERNEL) => unsafe { kernel(fields, thread) },
         // SAFETY: the caller's promise.
         Some(kind::DEVICE) => unsafe { device(fields, thread) },
-        Some(kind::DRIVER) => call(fields, &calls[0], thread),
-        Some(kind::RUNTIME) => call(fields, &calls[1], thread),
+        Some(kind::DRIVER) => call(fields, Api::Driver, tracer, thread),
+        Some(kind::RUNTIME) => call(fields, Api::Runtime, tracer, thread),
         Some(kind::MEMCPY) => copy(fields, &COPY_OR_FILL, thread),
         Some(kind::PEER_MEMCPY) => copy(fields, &PEER_COPY, thread),
         Some(kind::MEMSET) => {
@@ -103,7 +65,9 @@ pub unsafe fn forward(record: &[u8], calls: &[Vec<Option<Call>>; 2], thread: &mu
         }
         Some(kind::CUDA_EVENT) => signal(fields, thread),
         Some(kind::SYNCHRONIZATION) => wait(fields, thread),
-        _ => None,
+        Some(kind::MEMORY) => memory(fields, thread),
+        Some(kind::GRAPH_TRACE) => graph(fields, thread),
+        other => other.filter(|&kind| sharing::ever_wanted(kind)).map(drop),
     };
     if decoded.is_none() {
         thread.count(Fault::UnknownRecord, 1);
@@ -139,7 +103,7 @@ fn copy(fields: Fields, layout: &WorkLayout, thread: &mut Thread) -> Option<()> 
         _ => copy_name::UNKNOWN,
     };
     if fields.bytes::<2>(5)?.contains(&PAGEABLE_MEMORY) {
-        thread.write(Record::Argument { key: Key::Pageable, value: 1 });
+        thread.argument("pageable", Value::Bool(true));
     }
     transfer(fields, layout, WorkKind::Copy, name, thread)
 }
@@ -163,7 +127,7 @@ fn work(
     thread: &mut Thread,
 ) -> Option<()> {
     if let node @ 1.. = fields.u64(layout.graph_node)? {
-        thread.write(Record::Argument { key: Key::GraphNode, value: node });
+        thread.write(Record::InNode { node });
     }
     let (device, queue) = (fields.u32(layout.device)?, fields.u32(layout.stream)?.into());
     let correlation = fields.u32(layout.correlation)?.into();
@@ -182,12 +146,51 @@ fn work(
     Some(())
 }
 
-/// `CUpti_ActivityAPI`. Before CUPTI 12.5 the unwanted calls arrive too.
-fn call(fields: Fields, calls: &[Option<Call>], thread: &mut Thread) -> Option<()> {
-    if let Some(&Some(Call { name, launches })) = calls.get(fields.u32(4)? as usize) {
+/// `CUpti_ActivityGraphTrace`.
+fn graph(fields: Fields, thread: &mut Thread) -> Option<()> {
+    let (correlation, start, end) = (fields.u32(4)?.into(), fields.u64(8)?, fields.u64(16)?);
+    let (device, queue, name) =
+        (fields.u32(24)?, fields.u32(36)?.into(), format!("graph {}", fields.u32(28)?));
+    let (kind, clock) = (WorkKind::Kernel, Clock::Ticks);
+    thread.event(Name::new(name.as_bytes()), |name| Record::Work {
+        kind,
+        name,
+        device,
+        queue,
+        correlation,
+        bytes: 0,
+        clock,
+        start,
+        end,
+    });
+    Some(())
+}
+
+/// `CUpti_ActivityMemory3` and later.
+fn memory(fields: Fields, thread: &mut Thread) -> Option<()> {
+    let space = match fields.u32(8)? {
+        2 => Space::Pinned,
+        5 | 7 => Space::Managed,
+        3 | 4 | 6 => Space::Device,
+        _ => return Some(()),
+    };
+    let (address, bytes, time, device) =
+        (fields.u64(16)?, fields.u64(24)?, Ticks(fields.u64(32)?), fields.u32(52)?);
+    thread.write(match fields.u32(4)? {
+        1 => Record::Allocated { space, device, address, bytes, time },
+        _ => Record::Freed { space, address, time },
+    });
+    Some(())
+}
+
+/// `CUpti_ActivityAPI`. Unwanted calls arrive too: before CUPTI 12.5, and for another tool.
+fn call(fields: Fields, api: Api, tracer: &Tracer, thread: &mut Thread) -> Option<()> {
+    if let Some(plan) =
+        tracer.plan(api, fields.u32(4)?).filter(|plan| tracer.is_recorded_by_activity(plan))
+    {
         let (start, end, tid) = (Ticks(fields.u64(8)?), Ticks(fields.u64(16)?), fields.u32(28)?);
-        thread.write(Record::Correlation { id: fields.u32(32)?.into(), launches, bytes: 0 });
-        thread.event(name, |name| Record::Call { name, tid, start, end });
+        thread.write(Record::Correlation { id: fields.u32(32)?.into(), launches: plan.launches });
+        thread.event(plan.name, |name| Record::Call { name, tid, start, end });
     }
     Some(())
 }
@@ -200,13 +203,25 @@ fn signal(fields: Fields, thread: &mut Thread) -> Option<()> {
     Some(())
 }
 
-/// `CUpti_ActivitySynchronization`. The host's own waits show as calls already.
+/// `CUpti_ActivitySynchronization`.
 fn wait(fields: Fields, thread: &mut Thread) -> Option<()> {
-    if fields.u32(4)? == STREAM_WAIT_EVENT {
-        let (correlation, queue, event) =
-            (fields.u32(24)?.into(), fields.u32(32)?.into(), fields.u32(36)?.into());
-        thread.write(Record::Wait { queue, event, correlation, time: Ticks(fields.u64(8)?) });
+    let (start, end, correlation) =
+        (Ticks(fields.u64(8)?), Ticks(fields.u64(16)?), fields.u32(24)?.into());
+    let (queue, event) = (fields.u32(32)?.into(), fields.u32(36)?.into());
+    let name = match fields.u32(4)? {
+        1 => "wait for event",
+        2 => {
+            thread.write(Record::Wait { queue, event, correlation, time: start });
+            "stream waits for event"
+        }
+        3 => "wait for stream",
+        4 => "wait for GPU",
+        _ => return Some(()),
+    };
+    if queue != NO_STREAM {
+        thread.argument("stream", Value::Unsigned(queue));
     }
+    thread.event(Name::new(name.as_bytes()), |name| Record::Sync { name, correlation, start, end });
     Some(())
 }
 
@@ -224,6 +239,7 @@ unsafe fn device(fields: Fields, thread: &mut Thread) -> Option<()> {
         thread.write_named(name, |name| Record::Device {
             device,
             index: device,
+            vendor: Vendor::Nvidia,
             name,
             uuid_high,
             uuid_low,

@@ -5,7 +5,7 @@
 
 use super::Next;
 use super::environment::{self, Strings};
-use crate::{cuda, guest, session, socket};
+use crate::{guest, session, socket};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::transmute;
 
@@ -63,7 +63,7 @@ unsafe fn exec(
     arguments: Strings,
     environment: Strings,
 ) -> c_int {
-    cuda::flush_before_leaving();
+    super::flush_before_leaving();
     // SAFETY: the caller's promise.
     unsafe {
         let next = transmute::<*mut c_void, Exec>(next.address());

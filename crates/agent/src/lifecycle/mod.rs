@@ -3,7 +3,7 @@
 mod environment;
 mod exec;
 
-use crate::{cuda, guest, loader, session, thread};
+use crate::{cuda, guest, loader, rocm, session, thread};
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
@@ -31,11 +31,16 @@ extern "C" fn finish() {
     thread::refresh_name();
 }
 
+fn flush_before_leaving() {
+    cuda::flush_before_leaving();
+    rocm::flush_before_leaving();
+}
+
 /// Python's `multiprocessing` leaves this way, which skips `atexit` and so would lose what the
 /// vendor's library has buffered.
 #[unsafe(no_mangle)]
 extern "C" fn _exit(status: c_int) -> ! {
-    cuda::flush_before_leaving();
+    flush_before_leaving();
     // SAFETY: libc defines `_exit`, with this signature.
     unsafe { std::mem::transmute::<*mut c_void, extern "C" fn(c_int) -> !>(EXIT.address())(status) }
 }

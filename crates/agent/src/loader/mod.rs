@@ -5,15 +5,18 @@
 //! and with them Julia; `LD_AUDIT` stops programs with much static TLS from starting.
 
 mod object;
+mod original;
 mod redirect;
 
 pub use object::Object;
-pub use redirect::redirect;
+pub use original::Original;
+pub use redirect::{rebind, redirect, set_symbol};
 
-use crate::{arch, guest, markers, rocm};
+use crate::{arch, collectives, cuda, guest, markers, rocm};
 
 /// Each is shown every library at least once.
-const WATCHERS: &[fn(&Object)] = &[markers::roctx::watch, rocm::watch];
+const WATCHERS: &[fn(&Object)] =
+    &[markers::roctx::watch, rocm::watch, cuda::watch, collectives::watch];
 
 /// `caller` is an address in the library that is being initialised.
 pub extern "C" fn initialising(caller: usize) {
@@ -25,14 +28,19 @@ pub extern "C" fn initialising(caller: usize) {
 pub fn outrank_gprof() {
     let Some(program) = Object::find(|_| true) else { return };
     if program.symbol(c"__gmon_start__").is_some() {
-        redirect(&program, &[(c"__gmon_start__", arch::__gmon_start__ as *const ())], |_| false);
+        let ours = arch::__gmon_start__ as *const () as usize;
+        set_symbol(&program, c"__gmon_start__", ours.wrapping_sub(program.base));
         Object::all().iter().for_each(show);
     }
 }
 
+pub fn agent() -> Option<Object> {
+    Object::containing(initialising as *const () as usize)
+}
+
 /// The path that the agent was loaded from.
 pub fn agent_path() -> Option<&'static std::ffi::CStr> {
-    Object::containing(initialising as *const () as usize).map(|agent| agent.path())
+    agent().map(|agent| agent.path())
 }
 
 fn show(library: &Object) {

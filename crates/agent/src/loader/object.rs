@@ -1,8 +1,11 @@
 //! Reads a loaded ELF object in place. `dlsym` cannot serve here: it needs a handle, and opening
 //! one would run the library's constructors out of turn.
 
+use crate::arch;
+use crate::fields::Fields;
 use libc::{Elf64_Phdr, Elf64_Sym, c_int, c_void, dl_phdr_info};
 use std::ffi::{CStr, c_char};
+use std::ops::Range;
 use std::slice;
 
 const DT_NEEDED: i64 = 1;
@@ -12,8 +15,10 @@ const DT_STRTAB: i64 = 5;
 const DT_SYMTAB: i64 = 6;
 const DT_RELA: i64 = 7;
 const DT_RELASZ: i64 = 8;
+const DT_SONAME: i64 = 14;
 const DT_JMPREL: i64 = 23;
 const DT_GNU_HASH: i64 = 0x6fff_fef5;
+const NT_GNU_BUILD_ID: u32 = 3;
 
 #[repr(C)]
 struct Dynamic {
@@ -28,13 +33,6 @@ struct Rela {
     addend: i64,
 }
 
-/// A word that the dynamic linker fills in for a symbol.
-pub struct Relocation {
-    pub address: usize,
-    pub kind: u32,
-    pub symbol: &'static CStr,
-}
-
 /// The program or a library. It is valid until that is unloaded, which cannot happen while a
 /// library is being initialised.
 #[derive(Clone, Copy)]
@@ -42,6 +40,8 @@ pub struct Object {
     pub base: usize,
     path: *const c_char,
     pub segments: &'static [Elf64_Phdr],
+    /// How many objects the process had loaded and unloaded when this one was found.
+    pub changes: u64,
 }
 
 impl Object {
@@ -57,7 +57,12 @@ impl Object {
             let (info, (wanted, found)) = unsafe { (&*info, &mut *search.cast::<Search>()) };
             // SAFETY: the headers are part of the loaded object.
             let segments = unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-            let object = Object { base: info.dlpi_addr as usize, path: info.dlpi_name, segments };
+            let object = Object {
+                base: info.dlpi_addr as usize,
+                path: info.dlpi_name,
+                segments,
+                changes: info.dlpi_adds + info.dlpi_subs,
+            };
             *found = crate::guest::contain(|| wanted(&object)).unwrap_or(false).then_some(object);
             found.is_some().into()
         }
@@ -131,28 +136,64 @@ impl Object {
         self.entries(DT_NEEDED).filter_map(move |offset| Some(unsafe { string(strings?, offset) }))
     }
 
-    pub fn relocations(&self) -> impl Iterator<Item = Relocation> {
+    /// The name by which other objects need this one.
+    pub fn soname(&self) -> Option<&'static CStr> {
+        let (strings, offset) = (self.table(DT_STRTAB)?, self.entries(DT_SONAME).next());
+        let file = || {
+            let path = self.path().to_bytes_with_nul();
+            CStr::from_bytes_with_nul(path.rsplit(|&byte| byte == b'/').next()?).ok()
+        };
+        // SAFETY: the value of such an entry is an offset into the string table.
+        offset.map(|offset| unsafe { string(strings, offset) }).or_else(file)
+    }
+
+    /// Where the dynamic linker stores the addresses of symbols.
+    pub fn bound_words(&self) -> impl Iterator<Item = usize> {
         let list = |table, size| {
             let count = self.entries(size).next()? / size_of::<Rela>();
             // SAFETY: the dynamic section gives the table's place and size.
             Some(unsafe { slice::from_raw_parts(self.table(table)? as *const Rela, count) })
         };
-        let lists = [list(DT_RELA, DT_RELASZ), list(DT_JMPREL, DT_PLTRELSZ)];
-        let (symbols, strings) = (self.table(DT_SYMTAB), self.table(DT_STRTAB));
-        lists.into_iter().flatten().flatten().filter(|rela| rela.info >> 32 != 0).filter_map(
-            move |rela| {
-                // SAFETY: a relocation names an entry of the symbol table, and that a string.
-                let symbol = unsafe {
-                    let symbol = &*(symbols? as *const Elf64_Sym).add((rela.info >> 32) as usize);
-                    string(strings?, symbol.st_name as usize)
-                };
-                Some(Relocation {
-                    address: self.base + rela.offset,
-                    kind: rela.info as u32,
-                    symbol,
-                })
-            },
-        )
+        let relocations = [list(DT_RELA, DT_RELASZ), list(DT_JMPREL, DT_PLTRELSZ)]
+            .into_iter()
+            .flatten()
+            .flatten();
+        let bound =
+            relocations.filter(|rela| arch::SYMBOL_RELOCATIONS.contains(&(rela.info as u32)));
+        bound.map(|rela| self.base + rela.offset)
+    }
+
+    /// From the lowest loaded byte to the highest.
+    pub fn addresses(&self) -> Range<u64> {
+        let loaded = || self.segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
+        let start = loaded().map(|segment| segment.p_vaddr).min().unwrap_or(0);
+        let end = loaded().map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0);
+        start.wrapping_add(self.base as u64)..end.wrapping_add(self.base as u64)
+    }
+
+    pub fn build_id(&self) -> Option<&'static [u8]> {
+        let loaded =
+            |notes: &&Elf64_Phdr| self.contains(self.base.wrapping_add(notes.p_vaddr as usize));
+        self.segments
+            .iter()
+            .filter(|segment| segment.p_type == libc::PT_NOTE)
+            .filter(loaded)
+            .find_map(|notes| {
+                let first = (self.base + notes.p_vaddr as usize) as *const u8;
+                // SAFETY: the segment is loaded.
+                let mut rest =
+                    Fields(unsafe { slice::from_raw_parts(first, notes.p_memsz as usize) });
+                loop {
+                    let aligned =
+                        |offset: usize| offset.next_multiple_of(notes.p_align.max(4) as usize);
+                    let start = aligned(12 + rest.u32(0)? as usize);
+                    let end = start + rest.u32(4)? as usize;
+                    if rest.u32(8)? == NT_GNU_BUILD_ID && rest.bytes(12)? == *b"GNU\0" {
+                        return rest.0.get(start..end);
+                    }
+                    rest = rest.from(aligned(end));
+                }
+            })
     }
 
     fn entries(&self, tag: i64) -> impl Iterator<Item = usize> {

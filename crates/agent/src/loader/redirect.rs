@@ -5,40 +5,44 @@
 //! is changed, in memory, to point at the agent. No code is patched.
 
 use super::Object;
-use crate::arch;
 use std::ffi::CStr;
 use std::mem::offset_of;
 
-/// Redirects those of the `functions` that `library` defines. Libraries that were loaded along
-/// with it may have bound them already; those that need a library whose name `is_library` are
-/// bound again. Returns false if some memory could not be written.
-pub fn redirect(
-    library: &Object,
-    functions: &[(&CStr, *const ())],
-    is_library: impl Fn(&CStr) -> bool,
-) -> bool {
+/// Redirects those of the `functions` that `library` defines, and binds again the libraries that
+/// were loaded along with it. Returns false if some memory could not be written.
+pub fn redirect(library: &Object, functions: &[(&CStr, *const ())]) -> bool {
     let mut done = true;
+    let mut moves = Vec::new();
     for &(name, function) in functions {
-        if let Some(symbol) = library.symbol(name) {
-            let value = symbol as usize + offset_of!(libc::Elf64_Sym, st_value);
-            done &= overwrite(library, value, (function as usize).wrapping_sub(library.base));
-        }
+        moves.extend(library.address_of(name).map(|old| (old, function as usize)));
+        done &= set_symbol(library, name, (function as usize).wrapping_sub(library.base));
     }
+    let Some(soname) = library.soname() else { return done };
     Object::find(|user| {
-        if user.needed().any(&is_library) {
-            for relocation in
-                user.relocations().filter(|r| arch::SYMBOL_RELOCATIONS.contains(&r.kind))
-            {
-                if let Some(&(_, function)) =
-                    functions.iter().find(|(name, _)| *name == relocation.symbol)
-                {
-                    done &= overwrite(user, relocation.address, function as usize);
-                }
-            }
+        if user.needed().any(|needed| needed == soname) {
+            done &= rebind(user, &moves);
         }
         false
     });
     done
+}
+
+/// Sets the value of a symbol, if the library defines it. Look-ups pass over a value of zero.
+pub fn set_symbol(library: &Object, name: &CStr, value: usize) -> bool {
+    library.symbol(name).is_none_or(|symbol| {
+        overwrite(library, symbol as usize + offset_of!(libc::Elf64_Sym, st_value), value)
+    })
+}
+
+/// Changes what `user` has bound to the first address of a pair to the second. What is bound
+/// lazily will find the symbol table changed.
+pub fn rebind(user: &Object, moves: &[(usize, usize)]) -> bool {
+    user.bound_words().fold(true, |done, word| {
+        // SAFETY: the dynamic linker has filled in a word there.
+        let bound = unsafe { (word as *const usize).read_volatile() };
+        let new = moves.iter().find(|&&(old, _)| old == bound);
+        new.is_none_or(|&(_, new)| overwrite(user, word, new)) && done
+    })
 }
 
 /// Stores a word in a loaded object, and leaves the page's protection as the loader set it.

@@ -6,8 +6,9 @@ mod registry;
 pub mod roctx;
 
 use crate::names::Name;
+use crate::pause::Marker;
+use crate::session;
 use crate::thread::{self, Thread};
-use crate::{pause, session};
 use spanwise_wire::record::{Record, Stack};
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -17,13 +18,14 @@ const UNRECORDED: u64 = 1 << 62;
 
 /// `describe` writes the prefix records. Returns the depth, from zero.
 #[inline(always)]
-fn push(stack: Stack, name: Name, describe: impl FnOnce(&mut Thread)) -> c_int {
+fn push(marker: Marker, stack: Stack, name: Name, describe: impl FnOnce(&mut Thread)) -> c_int {
     let depth = thread::with(
         #[inline(always)]
         |thread| {
-            if !pause::is_paused() {
-                describe(thread);
+            if !marker.is_recorded() {
+                return thread.push_unrecorded(stack);
             }
+            describe(thread);
             thread.push(stack, name)
         },
     );
@@ -40,14 +42,15 @@ fn pop(stack: Stack) -> c_int {
     depth.flatten().map_or(-1, |depth| depth as c_int)
 }
 
-fn mark(name: Name, describe: impl FnOnce(&mut Thread)) {
-    record(name, describe, |name| Record::Mark { name, time: session::now() });
+fn mark(marker: Marker, name: Name, describe: impl FnOnce(&mut Thread)) {
+    record(marker, name, describe, |name| Record::Mark { name, time: session::now() });
 }
 
-fn start(name: Name, describe: impl FnOnce(&mut Thread)) -> u64 {
+fn start(marker: Marker, name: Name, describe: impl FnOnce(&mut Thread)) -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     let id = NEXT.fetch_add(1, Relaxed);
-    let recorded = record(name, describe, |name| Record::Start { name, id, time: session::now() });
+    let recorded =
+        record(marker, name, describe, |name| Record::Start { name, id, time: session::now() });
     if recorded { id } else { id | UNRECORDED }
 }
 
@@ -64,6 +67,7 @@ fn name_thread(tid: u32, name: Name) {
 }
 
 fn record(
+    marker: Marker,
     name: Name,
     describe: impl FnOnce(&mut Thread),
     record: impl FnOnce(spanwise_wire::record::Slot) -> Record<'static>,
@@ -72,5 +76,5 @@ fn record(
         describe(thread);
         thread.event(name, record)
     };
-    !pause::is_paused() && thread::with(write) == Some(true)
+    marker.is_recorded() && thread::with(write) == Some(true)
 }

@@ -5,6 +5,7 @@
 
 use super::nvtx_attributes::{Attributes, Character, Domain, Resource};
 use super::registry::{Entry, Registry};
+use crate::pause::Marker;
 use crate::{cuda, thread};
 use libc::wchar_t;
 use spanwise_wire::record::Stack;
@@ -80,7 +81,7 @@ unsafe extern "C" fn push<C: Character>(message: *const C) -> c_int {
         C::with_name(
             message,
             #[inline(always)]
-            |name| super::push(Stack::NVTX, name, |_| {}),
+            |name| super::push(Marker::NvtxPush, Stack::NVTX, name, |_| {}),
         )
     }
 }
@@ -91,12 +92,12 @@ extern "C" fn pop() -> c_int {
 
 unsafe extern "C" fn mark<C: Character>(message: *const C) {
     // SAFETY: the message is a string.
-    unsafe { C::with_name(message, |name| super::mark(name, |_| {})) }
+    unsafe { C::with_name(message, |name| super::mark(Marker::NvtxMark, name, |_| {})) }
 }
 
 unsafe extern "C" fn start<C: Character>(message: *const C) -> u64 {
     // SAFETY: the message is a string.
-    unsafe { C::with_name(message, |name| super::start(name, |_| {})) }
+    unsafe { C::with_name(message, |name| super::start(Marker::NvtxStart, name, |_| {})) }
 }
 
 extern "C" fn end(id: u64) {
@@ -107,9 +108,9 @@ unsafe extern "C" fn domain_push(domain: Domain, event: Option<&Attributes>) -> 
     let event = event.unwrap_or(&Attributes::EMPTY);
     // SAFETY: the message is what its kind says.
     unsafe {
-        event
-            .message
-            .with_name(|name| super::push(domain.stack(), name, |t| event.describe(domain, t)))
+        event.message.with_name(|name| {
+            super::push(Marker::NvtxPush, domain.stack(), name, |t| event.describe(domain, t))
+        })
     }
 }
 
@@ -120,13 +121,21 @@ extern "C" fn domain_pop(domain: Domain) -> c_int {
 unsafe extern "C" fn domain_mark(domain: Domain, event: Option<&Attributes>) {
     let event = event.unwrap_or(&Attributes::EMPTY);
     // SAFETY: the message is what its kind says.
-    unsafe { event.message.with_name(|name| super::mark(name, |t| event.describe(domain, t))) }
+    unsafe {
+        event
+            .message
+            .with_name(|name| super::mark(Marker::NvtxMark, name, |t| event.describe(domain, t)))
+    }
 }
 
 unsafe extern "C" fn domain_start(domain: Domain, event: Option<&Attributes>) -> u64 {
     let event = event.unwrap_or(&Attributes::EMPTY);
     // SAFETY: the message is what its kind says.
-    unsafe { event.message.with_name(|name| super::start(name, |t| event.describe(domain, t))) }
+    unsafe {
+        event
+            .message
+            .with_name(|name| super::start(Marker::NvtxStart, name, |t| event.describe(domain, t)))
+    }
 }
 
 extern "C" fn domain_end(_: Domain, id: u64) {

@@ -1,10 +1,11 @@
 //! NVTX's ways to describe an event: three kinds of string, and the attribute structures.
 
 use super::registry::{Entry, Registry};
+use crate::argument::Value;
 use crate::names::{Name, mix};
 use crate::thread::Thread;
 use libc::wchar_t;
-use spanwise_wire::record::{Key, Record, STACKS, Stack};
+use spanwise_wire::record::{Record, STACKS, Stack};
 use std::ffi::{c_char, c_void};
 use std::fmt::Write;
 
@@ -131,29 +132,27 @@ impl Attributes {
             thread.write_named(domain.name, |name| Record::Domain { name });
         }
         if self.category != 0 {
-            match CATEGORIES.get(domain.category_key(self.category)) {
-                Some(entry) => thread.write_named(entry.name, |name| Record::Category { name }),
-                None => thread
-                    .write(Record::Argument { key: Key::Category, value: self.category.into() }),
-            };
+            let named = CATEGORIES.get(domain.category_key(self.category));
+            let number = Value::Unsigned(self.category.into());
+            thread.argument("category", named.map_or(number, |entry| Value::Text(entry.name)));
         }
         if self.color_kind != 0 {
-            thread.write(Record::Argument { key: Key::Color, value: self.color.into() });
+            thread.argument("color", Value::Unsigned(self.color.into()));
         }
-        if let Some((key, value)) = self.payload() {
-            thread.write(Record::Argument { key, value });
+        if let Some(payload) = self.payload() {
+            thread.argument("payload", payload);
         }
     }
 
-    fn payload(&self) -> Option<(Key, u64)> {
-        let (wide, narrow) = (u64::from_ne_bytes(self.payload), *self.payload.first_chunk()?);
+    fn payload(&self) -> Option<Value<'static>> {
+        let (wide, narrow) = (self.payload, *self.payload.first_chunk()?);
         Some(match self.payload_kind {
-            1 => (Key::PayloadUnsigned, wide),
-            2 => (Key::PayloadSigned, wide),
-            3 => (Key::PayloadFloat, wide),
-            4 => (Key::PayloadUnsigned, u32::from_ne_bytes(narrow).into()),
-            5 => (Key::PayloadSigned, i64::from(i32::from_ne_bytes(narrow)) as u64),
-            6 => (Key::PayloadFloat, f64::from(f32::from_ne_bytes(narrow)).to_bits()),
+            1 => Value::Unsigned(u64::from_ne_bytes(wide)),
+            2 => Value::Signed(i64::from_ne_bytes(wide)),
+            3 => Value::Float(f64::from_ne_bytes(wide)),
+            4 => Value::Unsigned(u32::from_ne_bytes(narrow).into()),
+            5 => Value::Signed(i32::from_ne_bytes(narrow).into()),
+            6 => Value::Float(f32::from_ne_bytes(narrow).into()),
             _ => return None,
         })
     }

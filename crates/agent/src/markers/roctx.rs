@@ -5,9 +5,10 @@
 
 use crate::loader::{self, Object};
 use crate::names::Name;
-use crate::{pause, thread};
+use crate::pause::{self, Marker};
+use crate::thread;
 use spanwise_wire::record::Stack;
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{c_char, c_int};
 
 /// Takes over from any library that defines the API, whatever its file is called.
 pub fn watch(library: &Object) {
@@ -28,8 +29,7 @@ pub fn watch(library: &Object) {
         (c"roctracer_start", roctracer_start as *const ()),
         (c"roctracer_stop", roctracer_stop as *const ()),
     ];
-    let is_marker_library = |name: &CStr| name.to_bytes().windows(4).any(|part| part == b"roct");
-    if !loader::redirect(library, &functions, is_marker_library) {
+    if !loader::redirect(library, &functions) {
         let path = library.path().to_string_lossy();
         thread::report_problem(&format!(
             "Markers sent through {path} may be missing: its symbol table is read-only."
@@ -40,7 +40,7 @@ pub fn watch(library: &Object) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn roctxRangePushA(message: *const c_char) -> c_int {
     // SAFETY: the message is a string.
-    super::push(Stack::ROCTX, unsafe { Name::from_c(message) }, |_| {})
+    super::push(Marker::RoctxPush, Stack::ROCTX, unsafe { Name::from_c(message) }, |_| {})
 }
 
 #[unsafe(no_mangle)]
@@ -51,7 +51,7 @@ extern "C" fn roctxRangePop() -> c_int {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn roctxRangeStartA(message: *const c_char) -> u64 {
     // SAFETY: the message is a string.
-    super::start(unsafe { Name::from_c(message) }, |_| {})
+    super::start(Marker::RoctxStart, unsafe { Name::from_c(message) }, |_| {})
 }
 
 #[unsafe(no_mangle)]
@@ -62,7 +62,7 @@ extern "C" fn roctxRangeStop(id: u64) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn roctxMarkA(message: *const c_char) {
     // SAFETY: the message is a string.
-    super::mark(unsafe { Name::from_c(message) }, |_| {});
+    super::mark(Marker::RoctxMark, unsafe { Name::from_c(message) }, |_| {});
 }
 
 #[unsafe(no_mangle)]

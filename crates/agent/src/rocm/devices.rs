@@ -1,15 +1,34 @@
 //! Identifies AMD GPUs from the KFD topology. PCI ids are reused across generations, so the name
 //! comes from the gfx version alone.
 
+use super::visible::{self, Gpu};
 use crate::names::Name;
 use crate::thread::Thread;
 use crate::{guest, session};
-use spanwise_wire::record::Record;
+use spanwise_wire::record::{HARDWARE_QUEUE, Record, Vendor};
 use std::ffi::CString;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+const MAX_NODES: usize = 256;
+
 /// For each node, the process that has been told of it.
-static DESCRIBED_IN: [AtomicU32; 256] = [const { AtomicU32::new(0) }; 256];
+static DESCRIBED_IN: [AtomicU32; MAX_NODES] = [const { AtomicU32::new(0) }; MAX_NODES];
+
+/// The key of a hardware queue. Each GPU numbers its own.
+pub fn queue_key(node: u32, number: u64) -> u64 {
+    HARDWARE_QUEUE | u64::from(node) << 32 | number & u64::from(u32::MAX)
+}
+
+/// Where a GPU's copies go that belong to no stream or queue.
+pub fn copy_engines(node: u32) -> u64 {
+    queue_key(node, u64::MAX)
+}
+
+/// The node of the GPU that HIP calls `index`.
+pub fn node_of(index: u32) -> Option<u32> {
+    guest::unnoticed(in_order)?.get(index as usize).map(|gpu| gpu.node)
+}
 
 pub fn describe_once(node: u32, thread: &mut Thread) {
     let Some(described_in) = DESCRIBED_IN.get(node as usize) else { return };
@@ -20,6 +39,22 @@ pub fn describe_once(node: u32, thread: &mut Thread) {
     }
 }
 
+/// Those that HIP shows, and then the rest. It is first needed after the runtime has started, and
+/// so has read the same variables.
+fn in_order() -> &'static [Gpu] {
+    static GPUS: OnceLock<Vec<Gpu>> = OnceLock::new();
+    GPUS.get_or_init(|| {
+        let nodes = (0..MAX_NODES as u32).map(|node| (node, Properties::read(node)));
+        let gpus = nodes.filter(|(_, properties)| properties.get("simd_count") > 0);
+        let mut all: Vec<_> = gpus
+            .map(|(node, properties)| Gpu { node, unique_id: properties.get("unique_id") })
+            .collect();
+        let shown = visible::among(all.clone());
+        all.retain(|gpu| !shown.contains(gpu));
+        [shown, all].concat()
+    })
+}
+
 fn describe(node: u32, thread: &mut Thread) -> bool {
     let properties = Properties::read(node);
     let name = match properties.get("gfx_target_version") {
@@ -28,13 +63,17 @@ fn describe(node: u32, thread: &mut Thread) -> bool {
             format!("AMD gfx{}{:x}{:x}", version / 10_000, version / 100 % 100, version % 100)
         }
     };
-    let index =
-        (0..node).filter(|&earlier| Properties::read(earlier).get("simd_count") > 0).count() as u32;
+    let index = in_order().iter().position(|gpu| gpu.node == node).unwrap_or(0) as u32;
     // Not every GPU has a unique id, and partitions share one; a node is unique on its host.
     let (uuid_high, uuid_low) = (0, properties.get("unique_id"));
+    thread.write_named(Name::new(b"copy engines"), |name| Record::QueueName {
+        queue: copy_engines(node),
+        name,
+    });
     thread.write_named(Name::new(name.as_bytes()), |name| Record::Device {
         device: node,
         index,
+        vendor: Vendor::Amd,
         name,
         uuid_high,
         uuid_low,

@@ -1,7 +1,21 @@
-//! AMD GPUs, through the tracer hook that every build of HIP 5.3 and later has.
+//! AMD GPUs, through rocprofiler-sdk where the runtime registers with it, and otherwise through
+//! the tracer hook that every build of HIP 5.3 and later has.
+//!
+//! HIP and HSA register one by one, so the choice is made twice: for calls, and for GPU work.
+//! [`hip`] treats a call alike, whichever way it came.
 
 mod devices;
+mod hip;
 mod hook;
-mod records;
+mod sdk;
+mod streams;
+mod visible;
 
-pub use hook::watch;
+pub use sdk::{flush_before_leaving, has_rccl as sdk_has_rccl};
+
+use crate::loader::Object;
+
+pub fn watch(library: &Object) {
+    hook::watch(library);
+    sdk::watch(library);
+}

@@ -1,6 +1,8 @@
 //! The report on a job. Its fields are those of `report --json`, and so are promised to scripts.
 
+mod details;
 mod json;
+mod table;
 mod text;
 mod units;
 mod warnings;
@@ -10,6 +12,7 @@ pub use text::TextOptions;
 use crate::busy::Busy;
 use crate::summary::{Summary, Totals};
 use crate::{gpus, names};
+use details::{BacktraceRow, CollectiveRow, CounterRow, NodeRow};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use spanwise_trace::{Catalog, Error, Kind, Nanos, Note, Trace, Window};
@@ -46,6 +49,14 @@ pub struct Report {
     pub kernels: Vec<Row>,
     /// Fills too.
     pub copies: Vec<Row>,
+    pub graph_nodes: Vec<NodeRow>,
+    pub collectives: Vec<CollectiveRow>,
+    /// Frees too.
+    pub allocations: Vec<Row>,
+    pub waits: Vec<Row>,
+    pub migrations: Vec<Row>,
+    pub backtraces: Vec<BacktraceRow>,
+    pub counters: Vec<CounterRow>,
     pub functions: Vec<Row>,
     pub samples: Vec<SampleRow>,
 }
@@ -82,6 +93,21 @@ pub struct Row {
     pub bytes: Option<u64>,
     /// How many of `count` were never seen to end.
     pub unfinished: u64,
+}
+
+impl Row {
+    fn new(kind: Kind, name: String, totals: &Totals) -> Self {
+        Self {
+            name,
+            domain: None,
+            count: totals.count,
+            total_ns: totals.total,
+            min_ns: totals.shortest,
+            max_ns: totals.longest,
+            bytes: kind.has_bytes().then_some(totals.values),
+            unfinished: totals.unfinished,
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -161,6 +187,8 @@ impl Report {
         }
         report.add_gpus(parts);
         report.add_rows(parts);
+        report.add_details(parts);
+        report.add_counters(parts);
         report
     }
 
@@ -210,6 +238,9 @@ impl Report {
                 Kind::Kernel => &mut self.kernels,
                 Kind::Copy | Kind::Fill => &mut self.copies,
                 Kind::Function => &mut self.functions,
+                Kind::Allocation => &mut self.allocations,
+                Kind::Sync => &mut self.waits,
+                Kind::Migration => &mut self.migrations,
                 Kind::Stall => {
                     stalls.add(&totals);
                     continue;
@@ -219,17 +250,9 @@ impl Report {
                 }
             };
             all.add(&totals);
-            rows.push(Row {
-                name,
-                domain: (!domain.is_empty())
-                    .then(|| spanwise_trace::text::to_utf8(&domain).into_owned()),
-                count: totals.count,
-                total_ns: totals.total,
-                min_ns: totals.shortest,
-                max_ns: totals.longest,
-                bytes: matches!(kind, Kind::Copy | Kind::Fill).then_some(totals.values),
-                unfinished: totals.unfinished,
-            });
+            let domain =
+                (!domain.is_empty()).then(|| spanwise_trace::text::to_utf8(&domain).into_owned());
+            rows.push(Row { domain, ..Row::new(kind, name, &totals) });
         }
         for rows in [
             &mut self.ranges,
@@ -237,6 +260,9 @@ impl Report {
             &mut self.calls,
             &mut self.kernels,
             &mut self.copies,
+            &mut self.allocations,
+            &mut self.waits,
+            &mut self.migrations,
             &mut self.functions,
         ] {
             rows.sort_unstable_by(|a, b| {

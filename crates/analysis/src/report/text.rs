@@ -1,12 +1,13 @@
 //! The report for a terminal, in 80 columns.
 
+use super::details::{CollectiveRow, CounterRow, NodeRow};
+use super::table::{Column, WIDTH, more, padded, paragraph, table};
 use super::{Report, Row, units};
 use crate::names::{cut, shorten};
 use spanwise_trace::text::printable;
 use std::io::{self, Write};
-use unicode_width::UnicodeWidthStr;
 
-const WIDTH: usize = 80;
+const FRAMES: usize = 8;
 const BAR: u64 = 20;
 
 pub struct TextOptions<'a> {
@@ -15,9 +16,6 @@ pub struct TextOptions<'a> {
     /// Commands to suggest, each with what it gives.
     pub next: &'a [(&'a str, String)],
 }
-
-/// A heading, and how to fill its cells.
-type Column<'a> = (&'a str, &'a dyn Fn(&Row) -> String);
 
 impl Report {
     pub fn write_text(&self, out: &mut impl Write, options: &TextOptions) -> io::Result<()> {
@@ -29,25 +27,9 @@ impl Report {
         self.write_overview(out)?;
         self.write_gpus(out, options.top.max(8))?;
 
-        let count: Column = ("count", &|row| units::count(row.count));
-        let total: Column = ("total", &|row| units::duration(row.total_ns));
-        let mean: Column = ("mean", &|row| units::duration(row.total_ns / row.count.max(1)));
-        let longest: Column = ("longest", &|row| units::duration(row.max_ns));
-        let kernel_time =
-            self.kernels.iter().fold(0, |sum: u64, row| sum.saturating_add(row.total_ns));
-        let share: Column = ("share", &|row| units::percent(row.total_ns, kernel_time));
-        let size: Column = ("size", &|row| units::bytes(row.bytes.unwrap_or(0)));
-        let bandwidth: Column =
-            ("bandwidth", &|row| units::bandwidth(row.bytes.unwrap_or(0), row.total_ns));
-        let mut table = |title, rows, fit, columns: &[Column]| {
-            table(out, title, rows, options.top, fit, columns)
-        };
-        table("Kernels", &self.kernels, shorten, &[count, total, mean, share])?;
-        table("Copies and fills", &self.copies, cut, &[count, total, size, bandwidth])?;
-        table("Ranges", &self.ranges, cut, &[count, total, mean, longest])?;
-        table("Functions", &self.functions, shorten, &[count, total, mean, longest])?;
-        table("Calls", &self.calls, cut, &[count, total, mean, longest])?;
-        table("Marks", &self.marks, cut, &[count])?;
+        self.write_work(out, options.top)?;
+        self.write_details(out, options.top)?;
+        self.write_backtraces(out, options.top)?;
         if self.events == 0 {
             writeln!(out, "\nNo GPU work or markers were seen.")?;
         }
@@ -61,6 +43,94 @@ impl Report {
             )?;
         }
         Ok(())
+    }
+
+    fn write_work(&self, out: &mut impl Write, top: usize) -> io::Result<()> {
+        let count: Column<Row> = ("count", &|row| units::count(row.count));
+        let total: Column<Row> = ("total", &|row| units::duration(row.total_ns));
+        let mean: Column<Row> = ("mean", &|row| units::duration(row.total_ns / row.count.max(1)));
+        let longest: Column<Row> = ("longest", &|row| units::duration(row.max_ns));
+        let kernel_time =
+            self.kernels.iter().fold(0, |sum: u64, row| sum.saturating_add(row.total_ns));
+        let share: Column<Row> = ("share", &|row| units::percent(row.total_ns, kernel_time));
+        let size: Column<Row> = ("size", &|row| units::bytes(row.bytes.unwrap_or(0)));
+        let bandwidth: Column<Row> =
+            ("bandwidth", &|row| units::bandwidth(row.bytes.unwrap_or(0), row.total_ns));
+        let mut table = |title, rows, fit: fn(&str, usize) -> String, columns: &[Column<Row>]| {
+            table(out, title, rows, top, |row, room| fit(&label(row), room), columns)
+        };
+        table("Kernels", &self.kernels, shorten, &[count, total, mean, share])?;
+        table("Copies and fills", &self.copies, cut, &[count, total, size, bandwidth])?;
+        table("Page migration", &self.migrations, cut, &[count, total, size, bandwidth])?;
+        table("Ranges", &self.ranges, cut, &[count, total, mean, longest])?;
+        table("Functions", &self.functions, shorten, &[count, total, mean, longest])?;
+        table("Calls", &self.calls, cut, &[count, total, mean, longest])?;
+        table("Marks", &self.marks, cut, &[count])
+    }
+
+    fn write_details(&self, out: &mut impl Write, top: usize) -> io::Result<()> {
+        let columns: [Column<NodeRow>; 4] = [
+            ("node", &|row| format!("{}.{}", row.graph, row.node)),
+            ("captured in", &|row| cut(&printable(row.captured_in.as_deref().unwrap_or("-")), 16)),
+            ("count", &|row| units::count(row.work.count)),
+            ("total", &|row| units::duration(row.work.total_ns)),
+        ];
+        table(
+            out,
+            "Graph nodes",
+            &self.graph_nodes,
+            top,
+            |row, room| shorten(&label(&row.work), room),
+            &columns,
+        )?;
+
+        let columns: [Column<CollectiveRow>; 3] = [
+            ("count", &|row| units::count(row.count)),
+            ("sent", &|row| units::bytes(row.sent_bytes)),
+            ("received", &|row| units::bytes(row.received_bytes)),
+        ];
+        table(
+            out,
+            "Collectives",
+            &self.collectives,
+            top,
+            |row, room| cut(&printable(&row.name), room),
+            &columns,
+        )?;
+
+        let name = |row: &CounterRow, room| {
+            let gpu = row.gpu.map(|gpu| format!("GPU {gpu} ")).unwrap_or_default();
+            let pid =
+                row.pid.filter(|_| self.processes.len() > 1).map(|pid| format!(", process {pid}"));
+            cut(&printable(&format!("{gpu}{}{}", row.name, pid.unwrap_or_default())), room)
+        };
+        let columns: [Column<CounterRow>; 2] = [
+            ("mean", &|row| units::level(row.mean, &printable(&row.unit))),
+            ("highest", &|row| units::level(row.max, &printable(&row.unit))),
+        ];
+        table(out, "Counters", &self.counters, top, name, &columns)
+    }
+
+    fn write_backtraces(&self, out: &mut impl Write, top: usize) -> io::Result<()> {
+        for row in self.backtraces.iter().take(top) {
+            let (count, total) = (units::count(row.call.count), units::duration(row.call.total_ns));
+            let figures = format!(": {count} in {total}, from");
+            writeln!(out, "\n{}{figures}", cut(&label(&row.call), WIDTH - figures.len()))?;
+            for frame in row.frames.iter().take(FRAMES) {
+                let function = padded(&shorten(&printable(&frame.function), 50), 50);
+                writeln!(
+                    out,
+                    "{}",
+                    format!(" {function} {}", cut(&printable(&frame.place()), WIDTH - 52))
+                        .trim_end()
+                )?;
+            }
+            more(out, row.frames.len().saturating_sub(FRAMES))?;
+        }
+        match self.backtraces.len().saturating_sub(top) {
+            0 => Ok(()),
+            rest => writeln!(out, "\nBacktraces not shown: {}.", units::count(rest as u64)),
+        }
     }
 
     fn write_overview(&self, out: &mut impl Write) -> io::Result<()> {
@@ -104,62 +174,8 @@ impl Report {
     }
 }
 
-fn table(
-    out: &mut impl Write,
-    title: &str,
-    rows: &[Row],
-    top: usize,
-    fit: fn(&str, usize) -> String,
-    columns: &[Column],
-) -> io::Result<()> {
-    if rows.is_empty() {
-        return Ok(());
-    }
-    let shown = &rows[..rows.len().min(top)];
-    let mut figures = vec![String::new(); 1 + shown.len()];
-    for (heading, cell) in columns {
-        let cells: Vec<_> =
-            [heading.to_string()].into_iter().chain(shown.iter().map(cell)).collect();
-        let width = cells.iter().map(String::len).max().unwrap_or(0);
-        figures
-            .iter_mut()
-            .zip(cells)
-            .for_each(|(line, cell)| *line += &format!("  {cell:>width$}"));
-    }
-    let room = WIDTH.saturating_sub(figures[0].len());
-    writeln!(out, "\n{}{}", padded(title, room), figures[0])?;
-    for (row, figures) in shown.iter().zip(&figures[1..]) {
-        let name = row
-            .domain
-            .as_ref()
-            .map_or(row.name.clone(), |domain| format!("{domain}: {}", row.name));
-        let name = if name.is_empty() { "(no name)".into() } else { printable(&name) };
-        writeln!(
-            out,
-            " {}{figures}",
-            padded(&fit(&name, room.saturating_sub(1)), room.saturating_sub(1))
-        )?;
-    }
-    more(out, rows.len() - shown.len())
-}
-
-fn more(out: &mut impl Write, count: usize) -> io::Result<()> {
-    if count == 0 { Ok(()) } else { writeln!(out, " and {} more", units::count(count as u64)) }
-}
-
-fn padded(text: &str, width: usize) -> String {
-    format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
-}
-
-/// Wraps at spaces, and indents to the label.
-fn paragraph(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {
-    let mut line = label.to_owned();
-    for word in printable(text).split(' ') {
-        if line.len() > label.len() && line.width() + word.width() > WIDTH {
-            writeln!(out, "{}", line.trim_end())?;
-            line = " ".repeat(label.len());
-        }
-        line = format!("{line}{word} ");
-    }
-    writeln!(out, "{}", line.trim_end())
+fn label(row: &Row) -> String {
+    let name =
+        row.domain.as_ref().map_or(row.name.clone(), |domain| format!("{domain}: {}", row.name));
+    if name.is_empty() { "(no name)".into() } else { printable(&name).into_owned() }
 }

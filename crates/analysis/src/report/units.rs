@@ -28,6 +28,14 @@ pub fn bandwidth(bytes: u64, nanos: Nanos) -> String {
     }
 }
 
+/// The value of a counter.
+pub fn level(value: f64, unit: &str) -> String {
+    match unit {
+        "bytes" => bytes(value as u64),
+        _ => scaled(value, &[&crate::names::cut(unit, 12)]).trim_end().to_owned(),
+    }
+}
+
 pub fn percent(part: u64, whole: u64) -> String {
     match 100.0 * part as f64 / whole.max(1) as f64 {
         0.0 => "0%".into(),

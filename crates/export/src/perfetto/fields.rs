@@ -37,6 +37,8 @@ pub mod track {
     pub const PARENT_UUID: u64 = 5;
     pub const COUNTER: u64 = 8;
 
+    pub const UNIT_NAME: u64 = 6;
+
     pub const PID: u64 = 1;
     pub const TID: u64 = 2;
     pub const THREAD_NAME: u64 = 5;
@@ -65,6 +67,7 @@ pub mod annotation {
     pub const UINT: u64 = 3;
     pub const INT: u64 = 4;
     pub const DOUBLE: u64 = 5;
+    pub const POINTER: u64 = 7;
     pub const STRING_IID: u64 = 17;
 }
 

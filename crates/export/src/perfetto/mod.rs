@@ -1,18 +1,18 @@
 //! Perfetto's protobuf format: process, thread and stream tracks, arguments, and arrows for links.
 
+mod annotations;
 mod fields;
 mod packets;
 mod tracks;
 
 use crate::Error;
 use crate::protobuf::Message;
-use fields::{annotation, event, interned};
+use annotations::{Annotations, Backtraces};
+use fields::{event, interned};
 use packets::Packets;
 use rustc_hash::FxHashMap;
 use spanwise_analysis::names;
-use spanwise_trace::{
-    Arg, Catalog, Entry, Event, Kind, LinkKind, NameId, Nanos, Trace, TrackId, Value, text,
-};
+use spanwise_trace::{Arg, Entry, Event, Kind, LinkKind, NameId, Nanos, Trace, TrackId};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::io::{self, Write};
@@ -31,6 +31,8 @@ struct Waiting {
     flows: Message,
     /// The call that launched it, if no arrow can lead from there.
     distant_launch: Option<NameId>,
+    /// The call that it was made in. Nesting shows that better than an arrow would.
+    parent: Option<NameId>,
 }
 
 pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
@@ -40,6 +42,7 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
         packets,
         tracks: Tracks::new(trace),
         names: FxHashMap::default(),
+        backtraces: Backtraces::default(),
         ends: BinaryHeap::new(),
         written: 0,
     };
@@ -53,9 +56,14 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
             args: args.into(),
             flows: Message::default(),
             distant_launch: None,
+            parent: None,
         };
         let first_waiting = number - waiting.len() as u64;
         for link in links {
+            if link.kind == LinkKind::Parent {
+                entry.parent = Some(link.from.name);
+                continue;
+            }
             match link
                 .from
                 .number
@@ -90,6 +98,7 @@ struct Slices<'a> {
     tracks: Tracks<'a>,
     /// So that each name is demangled once.
     names: FxHashMap<(usize, Kind, NameId), u64>,
+    backtraces: Backtraces,
     /// Of the open slices, with their lanes.
     ends: BinaryHeap<Reverse<(Nanos, u64)>>,
     written: u64,
@@ -106,6 +115,9 @@ impl Slices<'_> {
             Kind::Fill => ("fill", event::SLICE_BEGIN),
             Kind::Function => ("function", event::SLICE_BEGIN),
             Kind::Stall => ("profiler", event::SLICE_BEGIN),
+            Kind::Sync => ("wait", event::SLICE_BEGIN),
+            Kind::Migration => ("migration", event::SLICE_BEGIN),
+            Kind::Allocation => ("memory", event::INSTANT),
             Kind::Mark => ("mark", event::INSTANT),
             Kind::Sample => ("sample", event::INSTANT),
             Kind::Annotation => ("annotation", event::INSTANT),
@@ -135,7 +147,13 @@ impl Slices<'_> {
             );
             fields
                 .number(event::CATEGORY_IIDS, self.packets.intern(interned::CATEGORIES, category));
-            Annotations { catalog, packets: &mut self.packets, fields: &mut fields }.add_all(entry);
+            Annotations {
+                catalog,
+                packets: &mut self.packets,
+                backtraces: &mut self.backtraces,
+                fields: &mut fields,
+            }
+            .add_all(entry);
         }
         if shape == event::SLICE_BEGIN {
             self.ends.push(Reverse((event.end, lane)));
@@ -154,57 +172,5 @@ impl Slices<'_> {
             })?;
         }
         Ok(())
-    }
-}
-
-/// Adds a slice's arguments to its fields.
-struct Annotations<'a, 'b> {
-    catalog: &'a Catalog,
-    packets: &'a mut Packets<'b>,
-    fields: &'a mut Message,
-}
-
-impl Annotations<'_, '_> {
-    fn add_all(&mut self, Waiting { event, args, distant_launch, .. }: &Waiting) {
-        let catalog = self.catalog;
-        args.iter().for_each(|arg| self.add(&text::to_utf8(&catalog.name(arg.key)), arg.value));
-        let own = [
-            (
-                "bytes",
-                matches!(event.kind, Kind::Copy | Kind::Fill)
-                    .then_some(Value::Unsigned(event.value)),
-            ),
-            ("correlation", (event.correlation != 0).then_some(Value::Unsigned(event.correlation))),
-            ("domain", (event.domain() != NameId(0)).then_some(Value::Text(event.domain()))),
-            ("launched_by", distant_launch.map(Value::Text)),
-        ];
-        own.into_iter()
-            .filter_map(|(key, value)| Some((key, value?)))
-            .for_each(|(key, value)| self.add(key, value));
-        event
-            .flags
-            .iter_names()
-            .for_each(|(flag, _)| self.add(&flag.to_lowercase(), Value::Bool(true)));
-    }
-
-    fn add(&mut self, key: &str, value: Value) {
-        let key = self.packets.intern(interned::ANNOTATION_NAMES, key);
-        let mut string = |text: &str| self.packets.intern(interned::ANNOTATION_STRINGS, text);
-        self.fields.message(event::DEBUG_ANNOTATIONS, |fields| {
-            fields.number(annotation::NAME_IID, key);
-            match value {
-                Value::Unsigned(number) => fields.number(annotation::UINT, number),
-                Value::Signed(number) => fields.number(annotation::INT, number as u64),
-                Value::Float(bits) => fields.fixed(annotation::DOUBLE, bits),
-                Value::Bool(truth) => fields.number(annotation::BOOL, truth),
-                Value::Text(name) => fields.number(
-                    annotation::STRING_IID,
-                    string(&text::to_utf8(&self.catalog.name(name))),
-                ),
-                Value::Extent([x, y, z]) => {
-                    fields.number(annotation::STRING_IID, string(&format!("{x}, {y}, {z}")))
-                }
-            }
-        });
     }
 }

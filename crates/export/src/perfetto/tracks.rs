@@ -34,6 +34,7 @@ pub struct Tracks<'a> {
     lanes: FxHashMap<(usize, TrackId), Lanes>,
     /// The uuid, and what is added to the pid and tids.
     processes: FxHashMap<(usize, ProcessId), (u64, u32)>,
+    machines: FxHashMap<&'a str, u64>,
     pids: FxHashSet<u32>,
     uuids: u64,
 }
@@ -46,8 +47,8 @@ impl<'a> Tracks<'a> {
             gpus.iter().flat_map(|gpu| gpu.ids.iter().map(|&id| (id, gpu.index))).collect();
         let many_hosts = catalogs()
             .any(|catalog| catalog.recording.host != trace.files[0].catalog.recording.host);
-        let (lanes, processes, pids) = Default::default();
-        Self { trace, gpu_indexes, many_hosts, lanes, processes, pids, uuids: 0 }
+        let (lanes, processes, machines, pids) = Default::default();
+        Self { trace, gpu_indexes, many_hosts, lanes, processes, machines, pids, uuids: 0 }
     }
 
     /// The uuid of a lane in which the event nests. Events must come in order of their start.
@@ -83,20 +84,35 @@ impl<'a> Tracks<'a> {
     ) -> io::Result<u64> {
         let catalog = &self.trace.files[file].catalog;
         let Track { process, kind, name } = catalog.tracks.get(&id).cloned().unwrap_or_default();
-        let (process_uuid, offset) = self.process(file, process, packets)?;
-        let name = text::printable(&text::to_utf8(&catalog.name(name))).into_owned();
-        let (parent, label) = match kind {
-            TrackKind::Thread { .. } => (first.unwrap_or(process_uuid), "Overlapping".into()),
-            TrackKind::Queue { device, number } => {
-                let gpu = device.and_then(|device| self.gpu_indexes.get(&(file, device)));
-                let gpu = gpu.map_or("GPU".into(), |index| format!("GPU {index}"));
-                (process_uuid, format!("{gpu} stream {number} {name}").trim_end().to_owned())
+        let gpu = match kind {
+            TrackKind::Queue { device, .. } | TrackKind::Counter { device, .. } => {
+                device.and_then(|device| self.gpu_indexes.get(&(file, device)))
             }
-            TrackKind::Counter | TrackKind::Process if name.is_empty() => {
-                (process_uuid, format!("Track {}", id.0))
-            }
-            TrackKind::Counter | TrackKind::Process => (process_uuid, name.clone()),
+            _ => None,
         };
+        let gpu = gpu.map(|index| format!("GPU {index} "));
+        let (process_uuid, offset) = match (process, kind) {
+            (ProcessId(0), TrackKind::Counter { .. }) => {
+                (self.machine(&catalog.recording.host, packets)?, 0)
+            }
+            _ => self.process(file, process, packets)?,
+        };
+        let name = text::printable(&catalog.text(name)).into_owned();
+        let label = match kind {
+            TrackKind::Thread { .. } => "Overlapping".into(),
+            TrackKind::Queue { number, hardware, .. } => {
+                let gpu = gpu.unwrap_or("GPU ".into());
+                match hardware {
+                    true if !name.is_empty() => format!("{gpu}{name}"),
+                    true => format!("{gpu}queue {number}"),
+                    false => format!("{gpu}stream {number} {name}").trim_end().to_owned(),
+                }
+            }
+            _ if name.is_empty() => format!("Track {}", id.0),
+            _ => format!("{}{name}", gpu.unwrap_or_default()),
+        };
+        let parent =
+            first.filter(|_| matches!(kind, TrackKind::Thread { .. })).unwrap_or(process_uuid);
         let pid = catalog.processes.get(&process).map_or(0, |process| process.pid);
         let uuid = self.new_uuid();
         packets.descriptor(|descriptor| {
@@ -110,10 +126,33 @@ impl<'a> Tracks<'a> {
                 });
             }
             if is_counter {
-                descriptor.bytes(track::COUNTER, []);
+                descriptor.message(track::COUNTER, |counter| match kind {
+                    TrackKind::Counter { unit, .. } => {
+                        counter.bytes(track::UNIT_NAME, catalog.text(unit))
+                    }
+                    _ => counter,
+                });
             }
             descriptor.number(track::PARENT_UUID, parent).bytes(track::NAME, label)
         })?;
+        Ok(uuid)
+    }
+
+    /// The group for a host's counters that belong to no process.
+    fn machine(&mut self, host: &'a str, packets: &mut Packets) -> io::Result<u64> {
+        if let Some(&known) = self.machines.get(host) {
+            return Ok(known);
+        }
+        let uuid = self.new_uuid();
+        let name = if self.many_hosts {
+            format!("Machine {}", text::printable(host))
+        } else {
+            "Machine".into()
+        };
+        packets.descriptor(|descriptor| {
+            descriptor.number(track::UUID, uuid).bytes(track::NAME, name)
+        })?;
+        self.machines.insert(host, uuid);
         Ok(uuid)
     }
 

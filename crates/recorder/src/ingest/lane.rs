@@ -4,7 +4,7 @@
 //! order of start without any sorting.
 
 use super::output::Output;
-use spanwise_trace::{ArgTable, Checkpoint, Event, Flags, Nanos, Run, TrackId};
+use spanwise_trace::{ArgTable, Checkpoint, Event, Flags, NameId, Nanos, Run, TrackId};
 use spanwise_wire::record::Stack;
 
 /// A program that pushes and never pops must not fill the memory. Deeper ranges are stored at
@@ -44,10 +44,15 @@ impl Lane {
         self.events.push(Event { flags: Flags::UNFINISHED, ..event });
     }
 
-    /// Does nothing if the push was not recorded: it was dropped, or made while paused, or made
+    pub fn innermost_range(&self) -> NameId {
+        let range = self.open.iter().rfind(|open| open.stack != Stack::CALLS);
+        range.map_or(NameId(0), |open| self.events[open.index].name)
+    }
+
+    /// Returns the event, unless the push was not recorded: it was dropped, or made while paused, or made
     /// by the parent before a fork.
     #[inline(always)]
-    pub fn pop(&mut self, stack: Stack, depth: u32, time: Nanos) {
+    pub fn pop(&mut self, stack: Stack, depth: u32, time: Nanos) -> Option<&mut Event> {
         let index = match self.open.last() {
             Some(&Open { index, depth: open, stack: top }) if top == stack && open == depth => {
                 self.open.truncate(self.open.len() - 1);
@@ -55,9 +60,9 @@ impl Lane {
             }
             _ => self.take_covered(stack, depth).map(|open| open.index),
         };
-        if let Some(event) = index.and_then(|index| self.events.get_mut(index)) {
-            (event.end, event.flags) = (time.max(event.start), Flags::empty());
-        }
+        let event = self.events.get_mut(index?)?;
+        (event.end, event.flags) = (time.max(event.start), Flags::empty());
+        Some(event)
     }
 
     /// The innermost of a stack, when another stack has been pushed since.

@@ -6,19 +6,24 @@ mod output;
 mod process;
 mod ring;
 mod tally;
-mod waits;
 
 use crate::clock::{self, Clock};
-use crate::procfs;
-use output::Output;
+use crate::metrics::Reading;
+use crate::{Options, procfs};
+use output::{Choices, Output};
 use process::ProcessState;
 use ring::RingState;
 use rustc_hash::FxHashMap;
-use spanwise_trace::{Batch, Checkpoint, Fact, Nanos, Note, Process, ProcessId, Sink};
+use spanwise_sampler::gpu::{Identity, Metric};
+use spanwise_trace::{
+    Batch, Checkpoint, DeviceId, Fact, Nanos, Note, Process, ProcessId, Sink, TrackId,
+};
 use spanwise_wire::control::Control;
 use spanwise_wire::ring::RingId;
+use spanwise_wire::selection::Domain;
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 pub struct Ingest {
     out: Output,
@@ -26,6 +31,7 @@ pub struct Ingest {
     /// By the number that the door gave.
     processes: FxHashMap<u32, ProcessState>,
     rings: FxHashMap<RingId, RingState>,
+    metric_tracks: FxHashMap<(DeviceId, Metric), TrackId>,
     joined: u32,
     latest_exit: Nanos,
     /// Whether there were records since the latest `publish`.
@@ -33,10 +39,17 @@ pub struct Ingest {
 }
 
 impl Ingest {
-    pub fn new(clock: Clock, control: &'static Control) -> Self {
-        let (processes, rings) = Default::default();
+    pub fn new(clock: Clock, control: &'static Control, options: &Options) -> Self {
+        let (processes, rings, metric_tracks) = Default::default();
+        let choices = Choices {
+            kernels: options.domains.has(Domain::Kernels),
+            copies: options.domains.has(Domain::Copies),
+            kernel_rename: options.kernel_rename,
+            whole_graphs: options.whole_graphs,
+        };
         Self {
-            out: Output::new(clock),
+            out: Output::new(clock, choices),
+            metric_tracks,
             control,
             processes,
             rings,
@@ -52,6 +65,33 @@ impl Ingest {
 
     pub fn warn(&mut self, warning: String) {
         self.out.note_once(Note::Warning(warning));
+    }
+
+    pub fn remark(&mut self, remark: String) {
+        self.out.note_once(Note::Remark(remark));
+    }
+
+    /// The GPUs that have been used for the first time since the last call.
+    pub fn take_new_devices(&mut self) -> Vec<(DeviceId, Identity)> {
+        std::mem::take(&mut self.out.new_devices)
+    }
+
+    pub fn metrics(&mut self, Reading { device, time, values }: Reading) {
+        for (metric, value) in values {
+            let track = *self.metric_tracks.entry((device, metric)).or_insert_with(|| {
+                let name = self.out.name(metric.name());
+                self.out.counter_track(ProcessId(0), Some(device), name, metric.unit())
+            });
+            self.out.count(track, time, value);
+        }
+    }
+
+    /// Gives the search for symbols this much longer.
+    pub fn finish_stacks(&mut self, patience: Duration) {
+        self.out.update_stacks(patience);
+        if let unnamed @ 1.. = self.out.stacks.unnamed() {
+            self.remark(format!("Frames whose names were not found in time, shown as a file and an address: {unnamed}."));
+        }
     }
 
     pub fn keep_up(&mut self, now: Nanos) {
@@ -170,6 +210,7 @@ impl Ingest {
     pub fn publish(&mut self, sink: &mut dyn Sink) -> io::Result<()> {
         self.news = false;
         self.out.update_notes(self.control);
+        self.out.update_stacks(Duration::ZERO);
         let mut batch = self.out.take_batch();
         for ring in self.rings.values_mut() {
             batch.runs.extend(ring.lane.take_ended(&batch.args, &mut self.out));
@@ -191,6 +232,7 @@ impl Ingest {
         };
         self.rings.values().for_each(|ring| ring.lane.add_open(&self.out.args, &mut checkpoint));
         self.processes.values_mut().for_each(|process| process.add_state(&mut checkpoint));
+        self.out.add_counters(&mut checkpoint);
         checkpoint.state.sort();
         checkpoint
     }

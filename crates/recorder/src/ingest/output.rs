@@ -2,20 +2,35 @@
 
 use super::tally::Tally;
 use crate::clock::Clock;
+use crate::stacks::Stacks;
 use rustc_hash::{FxHashMap, FxHashSet};
+use spanwise_sampler::gpu::Identity;
 use spanwise_trace::{
-    Arg, ArgTable, Batch, Definition, Device, DeviceId, Event, Fact, NameId, Note, Run, Track,
-    TrackId,
+    Arg, ArgTable, Batch, Checkpoint, Definition, Device, DeviceId, Event, Fact, Kind, NameId,
+    Nanos, Note, ProcessId, Run, Track, TrackId, TrackKind, Value, code,
 };
 use spanwise_wire::control::Control;
 use std::sync::Arc;
+use std::time::Duration;
 
 const SPARE_LISTS: usize = 4;
 /// A job can start a static program under a new name a million times.
 const MAX_NOTES: usize = 100;
 
+/// The settings that the recorder carries out, and not the agent.
+pub struct Choices {
+    pub kernels: bool,
+    pub copies: bool,
+    pub kernel_rename: bool,
+    pub whole_graphs: bool,
+}
+
 pub struct Output {
     pub clock: Clock,
+    pub choices: Choices,
+    pub stacks: Stacks,
+    /// GPUs whose metrics nobody has been asked for yet.
+    pub new_devices: Vec<(DeviceId, Identity)>,
     pub tally: Tally,
     /// Of the batch that is being collected.
     pub args: ArgTable,
@@ -30,14 +45,22 @@ pub struct Output {
     texts: Vec<Arc<[u8]>>,
     devices: FxHashMap<(String, u32), DeviceId>,
     notes: FxHashSet<String>,
+    /// The name and latest value of each.
+    counters: FxHashMap<TrackId, Event>,
     tracks: u32,
+    code_ids: u32,
     links: u64,
 }
 
 impl Output {
-    pub fn new(clock: Clock) -> Self {
+    pub fn new(clock: Clock, choices: Choices) -> Self {
         Self {
             clock,
+            choices,
+            stacks: Stacks::default(),
+            new_devices: Vec::new(),
+            counters: FxHashMap::default(),
+            code_ids: 0,
             tally: Tally::default(),
             args: ArgTable::default(),
             buffered: 0,
@@ -79,6 +102,25 @@ impl Output {
         })
     }
 
+    pub fn arg(&mut self, key: &str, value: Value) -> Arg {
+        Arg { key: self.name(key), value }
+    }
+
+    /// Defines the new stacks, and the symbols that are found within the time.
+    pub fn update_stacks(&mut self, patience: Duration) {
+        let (facts, symbols) = self.stacks.take_news(patience);
+        self.definitions.extend(facts.into_iter().map(Definition::Fact));
+        for (location, symbols) in symbols {
+            let stored = |symbol: spanwise_symbols::Symbol| code::Symbol {
+                function: self.name(symbol.function),
+                file: self.name(symbol.file.unwrap_or_default()),
+                line: symbol.line.unwrap_or(0),
+            };
+            let symbols = symbols.into_iter().map(stored).collect();
+            self.define(Fact::Symbols(location, symbols));
+        }
+    }
+
     pub fn text(&self, name: NameId) -> &[u8] {
         &self.texts[name.0 as usize]
     }
@@ -89,12 +131,52 @@ impl Output {
         TrackId(self.tracks)
     }
 
+    pub fn process_track(&mut self, process: ProcessId, name: &str) -> TrackId {
+        let name = self.name(name);
+        self.new_track(Track { process, kind: TrackKind::Process, name })
+    }
+
+    pub fn counter_track(
+        &mut self,
+        process: ProcessId,
+        device: Option<DeviceId>,
+        name: NameId,
+        unit: &str,
+    ) -> TrackId {
+        let kind = TrackKind::Counter { device, unit: self.name(unit) };
+        let track = self.new_track(Track { process, kind, name });
+        self.counters.insert(track, Event { name, kind: Kind::Counter, ..Event::default() });
+        track
+    }
+
+    pub fn count(&mut self, track: TrackId, time: Nanos, value: f64) {
+        if let Some(latest) = self.counters.get_mut(&track) {
+            (latest.start, latest.end, latest.value) = (time, time, value.to_bits());
+            let event = *latest;
+            self.add(track, event, &[]);
+        }
+    }
+
+    pub fn end_counter(&mut self, track: TrackId) {
+        self.counters.remove(&track);
+    }
+
+    pub fn add_counters(&self, checkpoint: &mut Checkpoint) {
+        self.counters.iter().for_each(|(&track, &latest)| checkpoint.state.push(track, latest));
+    }
+
+    pub fn new_code_id(&mut self) -> u32 {
+        self.code_ids += 1;
+        self.code_ids
+    }
+
     /// Processes that use the same GPU get the same id, whatever each calls it.
-    pub fn device(&mut self, device: Device) -> DeviceId {
+    pub fn device(&mut self, device: &Device, identity: Option<Identity>) -> DeviceId {
         let next = DeviceId(self.devices.len() as u32 + 1);
         let id = *self.devices.entry((device.uuid.clone(), device.partition)).or_insert(next);
         if id == next {
-            self.define(Fact::Device(id, device));
+            self.define(Fact::Device(id, device.clone()));
+            self.new_devices.extend(identity.map(|identity| (id, identity)));
         }
         id
     }

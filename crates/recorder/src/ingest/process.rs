@@ -5,6 +5,7 @@ use super::output::Output;
 use super::tally::Trouble;
 use crate::procfs;
 use rustc_hash::FxHashMap;
+use spanwise_symbols::AddressSpace;
 use spanwise_trace::{
     Arg, Checkpoint, Event, Fact, Flags, Kind, NameId, Nanos, Process, ProcessId, Track, TrackId,
     TrackKind,
@@ -16,12 +17,13 @@ use std::collections::BTreeMap;
 const MAX_OPEN: usize = 1 << 18;
 
 pub struct ProcessState {
-    id: ProcessId,
+    pub id: ProcessId,
     pub facts: Process,
     pub gpu: Gpu,
     threads: FxHashMap<u32, Thread>,
-    range_track: Option<TrackId>,
-    stall_track: Option<TrackId>,
+    pub address_space: AddressSpace,
+    /// Those that belong to no one thread, by name.
+    own_tracks: FxHashMap<&'static str, TrackId>,
     /// Ids grow with time.
     started: BTreeMap<u64, (TrackId, Event, Vec<Arg>)>,
     /// The ring of the thread that stopped a range can be drained before that of its start.
@@ -44,8 +46,8 @@ impl ProcessState {
             gpu: Gpu::new(id, facts.start),
             facts,
             threads,
-            range_track: None,
-            stall_track: None,
+            address_space: AddressSpace::default(),
+            own_tracks: FxHashMap::default(),
             started,
             early_stops,
         }
@@ -80,8 +82,20 @@ impl ProcessState {
         }
     }
 
+    /// Names a thread after the library that started it, since it has its parent's name.
+    pub fn label_thread(&mut self, tid: u32, owner: Option<&str>, out: &mut Output) {
+        if let Some(owner) = owner {
+            let name = out.name(format!("{owner} thread"));
+            self.name_thread(tid, name, true, out);
+        }
+    }
+
+    pub fn own_track(&mut self, name: &'static str, out: &mut Output) -> TrackId {
+        *self.own_tracks.entry(name).or_insert_with(|| out.process_track(self.id, name))
+    }
+
     pub fn stall(&mut self, start: Nanos, end: Nanos, out: &mut Output) {
-        let track = *self.stall_track.get_or_insert_with(|| own_track(self.id, "Profiler", out));
+        let track = self.own_track("Profiler", out);
         let name = out.name("waiting for the recorder");
         out.add(
             track,
@@ -91,7 +105,7 @@ impl ProcessState {
     }
 
     pub fn start_range(&mut self, id: u64, event: Event, args: Vec<Arg>, out: &mut Output) {
-        let track = *self.range_track.get_or_insert_with(|| own_track(self.id, "Ranges", out));
+        let track = self.own_track("Ranges", out);
         self.started.insert(id, (track, event, args));
         if let Some(time) = self.early_stops.remove(&id) {
             self.stop_range(id, time, out);
@@ -128,11 +142,6 @@ impl ProcessState {
         self.gpu.finish(out);
         out.define(Fact::Process(self.id, self.facts));
     }
-}
-
-fn own_track(process: ProcessId, name: &str, out: &mut Output) -> TrackId {
-    let name = out.name(name);
-    out.new_track(Track { process, kind: TrackKind::Process, name })
 }
 
 fn unfinished(event: Event, end: Nanos) -> Event {

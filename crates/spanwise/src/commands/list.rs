@@ -1,21 +1,58 @@
 //! `spanwise list`.
 
 use super::{COMMANDS, Command};
+use crate::selection;
 use clap::{Arg, ArgMatches};
+use spanwise_wire::selection::Domain;
 use std::io::{self, Write};
 
 pub const COMMAND: Command = Command {
     name: "list",
     about: "Print a reference list",
     settings: &[],
-    operand: || Arg::new("what").value_name("WHAT").required(true).value_parser(["settings"]),
+    operand: || {
+        Arg::new("what").value_name("WHAT").required(true).value_parser([
+            "settings",
+            "sources",
+            "domains",
+            "operations",
+        ])
+    },
     run,
     failure: 1,
 };
 
+fn run(matches: &ArgMatches) -> anyhow::Result<()> {
+    let out = &mut io::stdout().lock();
+    Ok(match matches.get_one::<String>("what").map(String::as_str) {
+        Some("settings") => settings(out),
+        Some("operations") => operations(out),
+        _ => domains(out),
+    }?)
+}
+
+fn domains(out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "{:<14} {:<8} Records", "Domain", "Default")?;
+    Domain::ALL.iter().try_for_each(|domain| {
+        writeln!(
+            out,
+            "{:<14} {:<8} {}",
+            domain.name(),
+            if domain.is_default() { "on" } else { "off" },
+            domain.about()
+        )
+    })
+}
+
+fn operations(out: &mut impl Write) -> io::Result<()> {
+    Domain::ALL.iter().try_for_each(|&domain| {
+        selection::operations(domain)
+            .try_for_each(|name| writeln!(out, "{:<14} {name}", domain.name()))
+    })
+}
+
 /// Prints docs/settings.md.
-fn run(_: &ArgMatches) -> anyhow::Result<()> {
-    let mut out = io::stdout().lock();
+fn settings(out: &mut impl Write) -> io::Result<()> {
     writeln!(
         out,
         "# Settings\n\nThis page is the output of `spanwise list settings`. A flag outranks its variable."

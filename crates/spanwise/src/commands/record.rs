@@ -3,16 +3,18 @@
 use super::store::Store;
 use super::{Command, reading};
 use crate::folder::{self, NewFile};
-use crate::settings::{ALL_CALLS, BUFFER_SIZE, CUPTI, LOSSY, QUIET, SYSTEM_CLOCK, TRACE};
+use crate::settings::*;
 use crate::{agent, say};
 use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, value_parser};
 use nix::sys::signal::{SigSet, Signal};
 use spanwise_analysis::{Report, TextOptions};
 use spanwise_recorder::{Options, job};
+use spanwise_wire::selection::Selection;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 const SUMMARY_ROWS: usize = 5;
 
@@ -22,6 +24,14 @@ pub const COMMAND: Command = Command {
     settings: &[
         &TRACE.about,
         &ALL_CALLS.about,
+        &DOMAINS.about,
+        &ARGS.about,
+        &BACKTRACE.about,
+        &KERNEL_RENAME.about,
+        &GRAPHS.about,
+        &GROUP_BY_QUEUE.about,
+        &HIP_HOOK.about,
+        &METRICS_RATE.about,
         &BUFFER_SIZE.about,
         &LOSSY.about,
         &SYSTEM_CLOCK.about,
@@ -49,13 +59,23 @@ fn run(matches: &ArgMatches) -> Result<()> {
     let cupti = CUPTI
         .given(matches)
         .map(|path| path.canonicalize().with_context(|| format!("cannot find {}", path.display())));
+    let all_calls = ALL_CALLS.get(matches).then(|| "hip,cuda-*".to_owned());
+    let domains: Vec<_> = all_calls.into_iter().chain(DOMAINS.all(matches)).collect();
+    let metrics_rate = METRICS_RATE.get(matches);
     let options = Options {
         cupti: cupti.transpose()?,
         agent: agent::unpack()?,
         private_folder: agent::private_folder(),
         buffer_bytes: BUFFER_SIZE.get(matches),
         lossy: LOSSY.get(matches),
-        all_calls: ALL_CALLS.get(matches),
+        domains: Selection(domains.join(",").into()),
+        backtraces: Selection(BACKTRACE.all(matches).join(",").into()),
+        arguments: ARGS.get(matches),
+        kernel_rename: KERNEL_RENAME.get(matches),
+        whole_graphs: GRAPHS.get(matches) == "whole",
+        group_by_queue: GROUP_BY_QUEUE.get(matches),
+        hip_hook: HIP_HOOK.get(matches),
+        metrics_period: (metrics_rate > 0.0).then(|| Duration::from_secs_f64(1.0 / metrics_rate)),
         system_clock: SYSTEM_CLOCK.get(matches),
         command,
     };

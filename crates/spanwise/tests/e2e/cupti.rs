@@ -133,17 +133,17 @@ fn every_field_is_read_from_where_each_releases_headers_put_it() {
         };
         let described: Vec<_> = spans
             .iter()
-            .filter(|span| !matches!(span.event.kind, Kind::Signal | Kind::Wait))
+            .filter(|span| span.event.kind == Kind::Call || span.event.kind.is_gpu_work())
             .map(describe)
             .collect();
         let expected = [
             "1+1 on 77 #101 cudaLaunchKernel 0 []",
-            "10+10 on 7 #101 _Z5firstv 0 [grid=1x2x3 block=4x5x6 registers=40 shared_bytes=128 graph_node=901] Launch:cudaLaunchKernel",
+            "10+10 on 7 #101 _Z5firstv 0 [grid=1x2x3 block=4x5x6 registers=40 shared_bytes=128 graph=0 graph_node=901] Launch:cudaLaunchKernel",
             "18+1 on 77 #102 cuLaunchKernel 0 []",
             "18+7 on 7 #102 second 0 [grid=0x0x0 block=0x0x0 registers=0 shared_bytes=0] Launch:cuLaunchKernel",
-            "30+1 on 8 #106 device to host 1001 [pageable=true graph_node=902] Wait:second",
-            "32+2 on 8 #107 peer to peer 1002 [graph_node=903]",
-            "35+3 on 8 #108 fill 1003 [graph_node=904]",
+            "30+1 on 8 #106 device to host 1001 [pageable=true graph=0 graph_node=902] Wait:second",
+            "32+2 on 8 #107 peer to peer 1002 [graph=0 graph_node=903]",
+            "35+3 on 8 #108 fill 1003 [graph=0 graph_node=904]",
         ];
         assert_eq!(described, expected, "CUPTI {release}");
         let trace = recording.open();

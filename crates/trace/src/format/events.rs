@@ -235,6 +235,7 @@ fn put_args(out: &mut Vec<u8>, args: &[Arg]) {
             Value::Bool(truth) => (3, &[truth.into()]),
             Value::Text(name) => (4, &[name.0.into()]),
             Value::Extent(extent) => (5, &extent.map(u64::from)),
+            Value::Address(address) => (6, &[address]),
         };
         value.clear();
         numbers.iter().for_each(|&number| put(&mut value, number));
@@ -257,6 +258,7 @@ fn take_args(bytes: &mut &[u8]) -> Option<Vec<Arg>> {
             3 => Value::Bool(take(value)? != 0),
             4 => Value::Text(NameId(take_u32(value)?)),
             5 => Value::Extent([take_u32(value)?, take_u32(value)?, take_u32(value)?]),
+            6 => Value::Address(take(value)?),
             _ => continue,
         };
         args.push(Arg { key, value });

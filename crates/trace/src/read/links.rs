@@ -1,12 +1,12 @@
-//! Joins GPU work to the call that launched it, and to the work that it waited for.
+//! Joins GPU work to the call that launched it, and to the work that it waited for; and a call to
+//! the call that made it.
 //!
 //! Events arrive in order of their start, so a link's origin has always been seen already. Only so
 //! many origins are remembered: far more than any GPU's queues can hold.
 
-use crate::{Catalog, Event, Kind, NameId, Nanos, ProcessId, TrackId};
+use crate::{Catalog, Event, Kind, NameId, Nanos, ProcessId, Recent, TrackId};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
-use std::hash::Hash;
 
 /// At least this many calls, and as many signals, are remembered.
 const REMEMBERED: usize = 1 << 18;
@@ -19,6 +19,8 @@ pub enum LinkKind {
     Launch,
     /// From work on one queue to work that had to wait for it.
     Wait,
+    /// From a call to a call that was made inside it, on the same thread.
+    Parent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,10 +41,12 @@ pub struct Origin {
 
 #[derive(Default)]
 pub struct Joiner {
-    calls: Recent<(usize, ProcessId, u64), Origin>,
+    calls: Recent<(usize, ProcessId, u64), Origin, REMEMBERED>,
     /// By link number: the signalling queue, and the correlation of the call.
-    signals: Recent<(usize, u64), (TrackId, u64)>,
+    signals: Recent<(usize, u64), (TrackId, u64), REMEMBERED>,
     queues: FxHashMap<(usize, TrackId), Queue>,
+    /// The calls of each thread that may still be open, outermost first, with their ends.
+    open_calls: FxHashMap<(usize, TrackId), Vec<(Origin, Nanos)>>,
     links: Vec<Link>,
 }
 
@@ -65,6 +69,13 @@ impl Joiner {
         number: Option<u64>,
     ) -> &[Link] {
         self.links.clear();
+        let origin = Origin { number, track, name: event.name, start: event.start };
+        if event.kind == Kind::Call {
+            let open = self.open_calls.entry((file, track)).or_default();
+            while open.pop_if(|(_, end)| *end <= event.start || *end < event.end).is_some() {}
+            self.links.extend(open.last().map(|&(from, _)| Link { kind: LinkKind::Parent, from }));
+            open.push((origin, event.end));
+        }
         if event.correlation == 0 {
             return &self.links;
         }
@@ -75,7 +86,6 @@ impl Joiner {
                 event.correlation,
             )
         };
-        let origin = Origin { number, track, name: event.name, start: event.start };
         match event.kind {
             // A runtime call and the driver call inside it share a correlation. Users know the outer.
             Kind::Call if self.calls.get(&call()).is_none() => self.calls.insert(call(), origin),
@@ -124,30 +134,4 @@ fn remember<T>(list: &mut VecDeque<T>, item: T) {
         list.pop_front();
     }
     list.push_back(item);
-}
-
-/// A map that forgets its older half when it is full.
-struct Recent<K, V> {
-    newer: FxHashMap<K, V>,
-    older: FxHashMap<K, V>,
-}
-
-impl<K, V> Default for Recent<K, V> {
-    fn default() -> Self {
-        Self { newer: FxHashMap::default(), older: FxHashMap::default() }
-    }
-}
-
-impl<K: Hash + Eq, V> Recent<K, V> {
-    fn get(&self, key: &K) -> Option<&V> {
-        self.newer.get(key).or_else(|| self.older.get(key))
-    }
-
-    fn insert(&mut self, key: K, value: V) {
-        if self.newer.len() == REMEMBERED {
-            std::mem::swap(&mut self.newer, &mut self.older);
-            self.newer.clear();
-        }
-        self.newer.insert(key, value);
-    }
 }

@@ -30,6 +30,16 @@ pub struct Span {
     pub links: Vec<(LinkKind, String, u64)>,
 }
 
+impl Span {
+    #[track_caller]
+    pub fn arg(&self, key: &str) -> &str {
+        let value = format!(" {}", self.args)
+            .find(&format!(" {key}="))
+            .map(|at| &self.args[at + key.len() + 1..]);
+        value.unwrap_or_else(|| panic!("no {key} in {self:?}")).split(' ').next().unwrap()
+    }
+}
+
 impl Recording {
     pub fn new(trace: PathBuf, output: Output) -> Self {
         Self {
@@ -108,6 +118,7 @@ impl Recording {
                 Value::Signed(number) => number.to_string(),
                 Value::Float(bits) => f64::from_bits(bits).to_string(),
                 Value::Bool(truth) => truth.to_string(),
+                Value::Address(address) => format!("{address:#x}"),
                 Value::Text(id) => name(id),
                 Value::Extent([x, y, z]) => format!("{x}x{y}x{z}"),
             };
@@ -115,7 +126,7 @@ impl Recording {
             spans.push(Span {
                 event: entry.event,
                 name: name(entry.event.name),
-                pid: catalog.processes[&track.process].pid,
+                pid: catalog.processes.get(&track.process).map_or(0, |process| process.pid),
                 track_name: name(track.name),
                 track,
                 args: entry

@@ -1,9 +1,18 @@
 //! The fold over one file's events.
 
+mod details;
+mod levels;
+mod totals;
+
+pub(crate) use details::Detail;
+pub(crate) use levels::Levels;
+pub(crate) use totals::Totals;
+
 use crate::busy::Busy;
+use details::Details;
 use rustc_hash::FxHashMap;
 use spanwise_trace::{
-    Batch, Catalog, DeviceId, Error, Event, Flags, Kind, NameId, Nanos, TraceFile, varint,
+    Batch, Catalog, DeviceId, Error, Event, Kind, NameId, TraceFile, TrackId, varint,
 };
 use std::collections::BTreeMap;
 
@@ -18,65 +27,6 @@ pub(crate) struct Key {
     pub domain: NameId,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Totals {
-    pub count: u64,
-    pub total: Nanos,
-    pub shortest: Nanos,
-    pub longest: Nanos,
-    /// The sum of the events' values, which for copies are bytes.
-    pub values: u64,
-    pub unfinished: u64,
-    pub corrected: u64,
-}
-
-impl Default for Totals {
-    fn default() -> Self {
-        Self {
-            count: 0,
-            total: 0,
-            shortest: Nanos::MAX,
-            longest: 0,
-            values: 0,
-            unfinished: 0,
-            corrected: 0,
-        }
-    }
-}
-
-impl Totals {
-    #[inline(always)]
-    fn of(event: &Event) -> Self {
-        let (duration, flagged) = (event.duration(), |flag| event.flags.contains(flag).into());
-        let (unfinished, corrected) = (flagged(Flags::UNFINISHED), flagged(Flags::CORRECTED));
-        Self {
-            count: 1,
-            total: duration,
-            shortest: duration,
-            longest: duration,
-            values: event.value,
-            unfinished,
-            corrected,
-        }
-    }
-
-    #[inline(always)]
-    pub fn add(&mut self, other: &Self) {
-        self.count = self.count.wrapping_add(other.count);
-        self.total = self.total.saturating_add(other.total);
-        self.shortest = self.shortest.min(other.shortest);
-        self.longest = self.longest.max(other.longest);
-        self.values = self.values.wrapping_add(other.values);
-        self.unfinished = self.unfinished.wrapping_add(other.unfinished);
-        self.corrected = self.corrected.wrapping_add(other.corrected);
-    }
-
-    fn fields(&mut self) -> [&mut u64; 7] {
-        let Self { count, total, shortest, longest, values, unfinished, corrected } = self;
-        [count, total, shortest, longest, values, unfinished, corrected]
-    }
-}
-
 #[derive(Debug, Default)]
 pub struct Summary {
     pub(crate) totals: Vec<(Key, Totals)>,
@@ -84,6 +34,8 @@ pub struct Summary {
     /// By the low bits of a name: where it was last found in `totals`. This saves most hashing.
     hints: Vec<u32>,
     pub(crate) busy: BTreeMap<DeviceId, Busy>,
+    pub(crate) details: Details,
+    pub(crate) counters: BTreeMap<TrackId, Levels>,
 }
 
 impl Summary {
@@ -100,15 +52,25 @@ impl Summary {
     pub fn add(&mut self, batch: &Batch, catalog: &Catalog) {
         let key =
             |event: &Event| Key { kind: event.kind, name: event.name, domain: event.domain() };
+        self.details.begin_batch();
         for run in &batch.runs {
-            let mut events = run.events.iter().peekable();
-            while let Some(first) = events.next() {
+            let mut rest = &run.events[..];
+            while let [first, later @ ..] = rest {
                 // In registers for as long as the name stays, which in a tight loop is long.
                 let mut totals = Totals::of(first);
-                while let Some(event) = events.next_if(|event| key(event) == key(first)) {
+                for event in later.iter().take_while(|event| key(event) == key(first)) {
                     totals.add(&Totals::of(event));
                 }
                 self.totals_for(key(first)).add(&totals);
+                let alike;
+                (alike, rest) = rest.split_at(totals.count as usize);
+                match first.kind {
+                    Kind::Counter => self.counters.entry(run.track).or_default().add(alike),
+                    Kind::Call | Kind::Kernel | Kind::Copy | Kind::Fill => {
+                        self.details.add(alike, &batch.args, catalog)
+                    }
+                    _ => {}
+                }
             }
             if let Some(device) = catalog.device_of(run.track) {
                 let busy = self.busy.entry(device).or_default();
@@ -146,10 +108,14 @@ impl Summary {
         varint::put(&mut out, self.totals.len() as u64);
         for (key, totals) in &self.totals {
             let key = [key.kind as u64, key.name.0.into(), key.domain.0.into()];
-            let mut totals = *totals;
-            key.into_iter()
-                .chain(totals.fields().map(|field| *field))
-                .for_each(|number| varint::put(&mut out, number));
+            key.into_iter().for_each(|number| varint::put(&mut out, number));
+            totals.save(&mut out);
+        }
+        self.details.save(&mut out);
+        varint::put(&mut out, self.counters.len() as u64);
+        for (track, levels) in &self.counters {
+            varint::put(&mut out, track.0.into());
+            levels.save(&mut out);
         }
         for (device, busy) in &self.busy {
             varint::put(&mut out, device.0.into());
@@ -167,9 +133,11 @@ impl Summary {
                 name: NameId(varint::take_u32(bytes)?),
                 domain: NameId(varint::take_u32(bytes)?),
             };
-            for field in summary.totals_for(key).fields() {
-                *field = varint::take(bytes)?;
-            }
+            *summary.totals_for(key) = Totals::load(bytes)?;
+        }
+        summary.details = Details::load(bytes)?;
+        for _ in 0..varint::take(bytes)? {
+            summary.counters.insert(TrackId(varint::take_u32(bytes)?), Levels::load(bytes)?);
         }
         while !bytes.is_empty() {
             summary.busy.insert(DeviceId(varint::take_u32(bytes)?), Busy::load(bytes)?);

@@ -1,19 +1,20 @@
 //! HIP's records of finished GPU work.
 
-use super::devices;
 use crate::calls::copy_name;
 use crate::names::Name;
+use crate::rocm::devices;
 use crate::thread::Thread;
 use spanwise_wire::record::{Clock, Fault, Record, WorkKind};
 
 /// `activity_record_t`.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Activity {
     domain: u32,
     /// An OpenCL command type.
     command: u32,
     operation: u32,
-    correlation: u64,
+    pub correlation: u64,
     start: u64,
     end: u64,
     /// The KFD node, not HIP's index.
@@ -23,6 +24,12 @@ pub struct Activity {
 }
 
 const _: () = assert!(size_of::<Activity>() == 64);
+
+impl Activity {
+    pub fn numbered(self, correlation: u64) -> Self {
+        Self { correlation, ..self }
+    }
+}
 
 const KERNEL: u32 = 0x11f0;
 const GRAPH_KERNEL: u32 = 0x11f1;
@@ -50,8 +57,7 @@ pub unsafe fn forward(activity: &Activity, thread: &mut Thread) {
     };
     let &Activity { node: device, correlation, start, end, .. } = activity;
     devices::describe_once(device, thread);
-    // Each GPU numbers its own queues.
-    let queue = u64::from(device) << 32 | activity.queue & u64::from(u32::MAX);
+    let queue = devices::queue_key(device, activity.queue);
     let clock = Clock::BootNanos;
     thread.event(name, |name| Record::Work {
         kind,

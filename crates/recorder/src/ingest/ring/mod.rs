@@ -1,12 +1,16 @@
 //! Interprets the records of one ring.
 
-use super::gpu::Work;
+mod gpu;
+
 use super::lane::Lane;
 use super::output::Output;
 use super::process::ProcessState;
 use super::tally::Trouble;
-use spanwise_trace::{Arg, Device, Event, Fact, Kind, NameId, Nanos, Note, TrackId, Value, text};
-use spanwise_wire::record::{Clock, Key, Packed, Record, SLOTS, Slot, Stack, WorkKind};
+use spanwise_symbols::{Mapping, Registers};
+use spanwise_trace::{Arg, Event, Fact, Kind, NameId, Nanos, Note, TrackId, Value, text};
+use spanwise_wire::record::{Form, Packed, Purpose, Record, SLOTS, Slot, Stack};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 
 /// More than the agent ever sends for one event.
 const MAX_ARGS: usize = 64;
@@ -26,10 +30,14 @@ pub struct RingState {
 /// What prefix records have said about the next event.
 #[derive(Default)]
 struct Prefix {
-    domain: NameId,
+    /// A range's domain, or a call's stack.
+    value: u64,
     correlation: u64,
     launches: bool,
-    bytes: u64,
+    text: NameId,
+    bytes: Vec<u8>,
+    node: u64,
+    symbol: Option<u64>,
     args: Vec<Arg>,
 }
 
@@ -142,7 +150,7 @@ impl RingState {
                 let (event, prefix) = self.described(kind_of(stack), name, out.clock.nanos(time));
                 let track = self.track(process, out);
                 if prefix.launches {
-                    process.gpu.launched(track, event, prefix.bytes);
+                    process.gpu.launches.called(track, event);
                 }
                 self.lane.push(
                     stack,
@@ -152,7 +160,11 @@ impl RingState {
                 out.buffered += 1;
             }
             Record::Pop { stack, depth, time } => {
-                self.lane.pop(stack, depth, out.clock.nanos(time))
+                let results = self.take_prefix().args;
+                if let Some(event) = self.lane.pop(stack, depth, out.clock.nanos(time)) {
+                    let args = [out.args.get(event.args), &results].concat();
+                    event.args = out.args.intern(&args);
+                }
             }
             Record::Mark { name, time } => {
                 let (event, prefix) = self.described(Kind::Mark, name, out.clock.nanos(time));
@@ -172,76 +184,54 @@ impl RingState {
                 event.end = out.clock.nanos(end).max(event.start);
                 let track = process.thread_track(tid, out);
                 if prefix.launches {
-                    process.gpu.launched(track, event, prefix.bytes);
+                    process.gpu.launches.called(track, event);
                 }
                 out.add(track, event, &prefix.args);
             }
-            Record::Work { kind, name, device, queue, correlation, bytes, clock, start, end } => {
-                let nanos = |time| match clock {
-                    Clock::Ticks if time != 0 => out.clock.nanos(spanwise_wire::Ticks(time)),
-                    _ => time,
-                };
-                let kind = match kind {
-                    WorkKind::Kernel => Kind::Kernel,
-                    WorkKind::Copy => Kind::Copy,
-                    WorkKind::Fill => Kind::Fill,
-                };
-                let (event, prefix) = self.described(kind, name, nanos(start));
-                let event = Event { end: nanos(end), correlation, value: bytes, ..event };
-                process.gpu.work(Work { event, args: prefix.args, device, queue }, out);
-            }
 
-            Record::Domain { name } => self.prefix().domain = self.name(name),
-            Record::Correlation { id, launches, bytes } => {
+            Record::Domain { name } => self.prefix().value = self.name(name).0.into(),
+            Record::Correlation { id, launches } => {
                 let prefix = self.prefix();
-                (prefix.correlation, prefix.launches, prefix.bytes) = (id, launches, bytes);
+                (prefix.correlation, prefix.launches) = (id, launches);
             }
-            Record::Category { name } => {
-                self.argument("category", Value::Text(self.name(name)), out)
-            }
-            Record::Argument { key, value } => {
-                let (key, value) = match key {
-                    Key::PayloadUnsigned => ("payload", Value::Unsigned(value)),
-                    Key::PayloadSigned => ("payload", Value::Signed(value as i64)),
-                    Key::PayloadFloat => ("payload", Value::Float(value)),
-                    Key::Color => ("color", Value::Unsigned(value)),
-                    Key::Category => ("category", Value::Unsigned(value)),
-                    Key::GraphNode => ("graph_node", Value::Unsigned(value)),
-                    Key::Pageable => ("pageable", Value::Bool(value != 0)),
+            Record::Text { text } => self.prefix().text = self.name(text),
+            Record::Argument { key, form, value, third } => {
+                let value = match form {
+                    Form::Unsigned => Value::Unsigned(value),
+                    Form::Signed => Value::Signed(value as i64),
+                    Form::Float => Value::Float(value),
+                    Form::Bool => Value::Bool(value != 0),
+                    Form::Address => Value::Address(value),
+                    Form::Extent => Value::Extent([value as u32, (value >> 32) as u32, third]),
+                    Form::Text => Value::Text(self.prefix.text),
                 };
-                self.argument(key, value, out);
-            }
-            Record::Shape {
-                grid_x,
-                grid_y,
-                grid_z,
-                block_x,
-                block_y,
-                block_z,
-                registers,
-                shared_bytes,
-            } => {
-                self.argument("grid", Value::Extent([grid_x, grid_y, grid_z]), out);
-                self.argument("block", Value::Extent([block_x, block_y, block_z]), out);
-                self.argument("registers", Value::Unsigned(registers.into()), out);
-                self.argument("shared_bytes", Value::Unsigned(shared_bytes.into()), out);
+                self.argument(Arg { key: self.name(key), value });
             }
 
-            Record::Device { device, index, name, uuid_high, uuid_low, partition } => {
-                let (name, uuid) =
-                    (self.sentence(name, out), format!("{uuid_high:016x}{uuid_low:016x}"));
-                process.gpu.describe_device(device, Device { name, uuid, partition, index });
+            Record::Bytes { count } => {
+                self.text.truncate(count as usize);
+                self.prefix().bytes = std::mem::take(&mut self.text);
             }
-            Record::QueueName { queue, name } => {
-                process.gpu.name_queue(queue, self.name(name), out)
+            Record::Module { path, bias, start, end } => {
+                let path = OsStr::from_bytes(out.text(self.name(path))).into();
+                let build_id = self.take_prefix().bytes;
+                out.stacks.map(
+                    &mut process.address_space,
+                    Mapping { path, build_id, bias, addresses: start..end },
+                );
             }
-            Record::Signal { queue, event, correlation } => {
-                process.gpu.waits.signal(queue, event, correlation)
+            Record::Backtrace { purpose, pc, sp, fp, lr } => {
+                let bytes = self.take_prefix().bytes;
+                let stack = out.stacks.unwind(
+                    &mut process.address_space,
+                    Registers { pc, sp, fp, lr },
+                    &bytes,
+                );
+                match purpose {
+                    Purpose::Call => self.prefix().value = out.stacks.intern(&stack).0.into(),
+                    Purpose::Owner => process.label_thread(self.tid, out.stacks.owner(&stack), out),
+                }
             }
-            Record::Wait { queue, event, correlation, time } => {
-                process.gpu.waits.wait(queue, event, correlation, out.clock.nanos(time));
-            }
-            Record::Watermark { time } => process.gpu.watermark(out.clock.nanos(time), out),
 
             Record::Source { name } => {
                 let source = self.sentence(name, out);
@@ -253,6 +243,7 @@ impl RingState {
             }
             Record::Faults { fault, count } => out.tally.add(Trouble::Agent(fault), count),
             Record::ThreadEnd { .. } => {}
+            _ => self.gpu_record(record, process, out),
         }
     }
 
@@ -285,7 +276,7 @@ impl RingState {
         (
             Event {
                 correlation: prefix.correlation,
-                value: prefix.domain.0.into(),
+                value: prefix.value,
                 ..self.instant(kind, name, time)
             },
             prefix,
@@ -302,9 +293,9 @@ impl RingState {
         std::mem::take(&mut self.prefix)
     }
 
-    fn argument(&mut self, key: &str, value: Value, out: &mut Output) {
+    fn argument(&mut self, arg: Arg) {
         if self.prefix.args.len() < MAX_ARGS {
-            self.prefix().args.push(Arg { key: out.name(key), value });
+            self.prefix().args.push(arg);
         }
     }
 

@@ -44,7 +44,7 @@ impl Waits {
 
     /// The links of the waits before the watermark.
     pub fn resolve(&mut self, watermark: Nanos) -> Vec<Link> {
-        self.steps.sort_unstable_by_key(|step| step.place.1);
+        self.steps.sort_by_key(|step| step.place.1);
         let last_due =
             self.steps.iter().rposition(|step| step.waits_at.is_some_and(|time| time < watermark));
         let due =

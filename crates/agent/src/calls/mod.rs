@@ -1,0 +1,58 @@
+//! Calls into GPU libraries: what HIP, HSA, CUDA and the rest have in common.
+
+pub mod backtrace;
+mod plan;
+mod role;
+mod signature;
+mod table;
+
+pub use plan::Plan;
+pub use signature::{Arguments, Layout};
+pub use table::Action;
+
+use crate::thread;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// What copies and fills are called, whoever made the GPU.
+pub mod copy_name {
+    pub const HOST_TO_DEVICE: &str = "host to device";
+    pub const DEVICE_TO_HOST: &str = "device to host";
+    pub const DEVICE_TO_DEVICE: &str = "device to device";
+    pub const HOST_TO_HOST: &str = "host to host";
+    pub const PEER_TO_PEER: &str = "peer to peer";
+    pub const UNKNOWN: &str = "copy";
+    pub const FILL: &str = "fill";
+}
+
+/// A thread's own. Zero bytes are the default.
+#[derive(Default)]
+pub struct State {
+    /// The correlation of the outermost call in progress that gives the GPU work, or zero.
+    pub launch: u64,
+    /// As `hipSetDevice` chose it.
+    pub hip_device: u32,
+    /// The calls in progress are the agent's own.
+    pub is_asking: bool,
+    backtrace: backtrace::State,
+}
+
+static CORRELATIONS: AtomicU64 = AtomicU64::new(1);
+
+/// For AMD's libraries, whose several numberings the agent replaces with one.
+pub fn new_correlation() -> u64 {
+    CORRELATIONS.fetch_add(1, Relaxed)
+}
+
+/// The latest correlation whose low bits are these.
+pub fn correlation_ending_in(low: u32) -> u64 {
+    let next = CORRELATIONS.load(Relaxed);
+    next.wrapping_sub((next as u32).wrapping_sub(low).into())
+}
+
+/// Runs `question`, whose calls into a traced library are not the program's.
+pub fn unrecorded<R>(question: impl FnOnce() -> R) -> R {
+    let before = thread::with(|thread| std::mem::replace(&mut thread.calls.is_asking, true));
+    let answer = question();
+    thread::with(|thread| thread.calls.is_asking = before == Some(true));
+    answer
+}

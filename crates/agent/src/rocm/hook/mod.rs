@@ -1,0 +1,201 @@
+//! The callback that HIP makes for each call, and for each piece of GPU work.
+
+mod records;
+mod runtime;
+mod sharing;
+
+use super::hip::{self, KernelNames};
+use super::sdk;
+use crate::calls;
+use crate::loader::{Object, Original};
+use crate::{guest, pause, session, thread};
+use records::Activity;
+use runtime::Runtime;
+use std::ffi::{c_int, c_void};
+
+const DOMAIN_WORK: u32 = 2;
+const DOMAIN_CALLS: u32 = 3;
+const WORK_KERNEL: u32 = 0;
+const WORK_COPY: u32 = 1;
+const WANTED: c_int = 0;
+const UNWANTED: c_int = -1;
+
+type Callback = unsafe extern "C" fn(u32, u32, *mut c_void) -> c_int;
+type Hook = unsafe extern "C" fn(u32, *mut c_void);
+
+/// The start of `hip_api_data_t`.
+#[repr(C)]
+struct CallData {
+    correlation: u64,
+    phase: u32,
+    arguments: [u64; 0],
+}
+
+/// What follows `hip_api_data_t` in `hip_api_trace_data_t`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+struct Hooks {
+    for_the_tool: [u64; 2],
+    enter: Option<Hook>,
+    exit: Option<Hook>,
+}
+
+/// A process can have several copies of HIP, such as a wheel's and the system's. The callback has
+/// no argument that tells them apart, so each gets its own.
+static RUNTIMES: [Runtime; 4] = [const { Runtime::new() }; 4];
+const CALLBACKS: [Callback; 4] = [callback::<0>, callback::<1>, callback::<2>, callback::<3>];
+const REGISTERS: [extern "C" fn(Option<Callback>); 4] =
+    [register::<0>, register::<1>, register::<2>, register::<3>];
+
+/// Registers with a copy of HIP before its constructors run.
+pub fn watch(library: &Object) {
+    let is_hip = library
+        .address_of(c"hipRegisterTracerCallback")
+        .is_some_and(|address| library.contains(address));
+    if !is_hip || library.symbol(c"hipApiName").is_none() || session::shared().is_none() {
+        return;
+    }
+    let is_free = |runtime: &Runtime| {
+        !runtime.register.is_loaded() || library.contains(runtime.register.address())
+    };
+    let Some(index) = RUNTIMES.iter().position(is_free) else {
+        return thread::report_problem(
+            "More than four copies of HIP are loaded; the rest are not recorded.",
+        );
+    };
+    let runtime = &RUNTIMES[index];
+    runtime.find_in(library);
+    Original::replace(library, &[(&runtime.register, REGISTERS[index] as *const ())]);
+    // SAFETY: this is the function's signature. It only stores the pointer.
+    unsafe { runtime.register.get::<extern "C" fn(Callback)>() }
+        .inspect(|register| register(CALLBACKS[index]));
+}
+
+/// Those of the first copy of HIP.
+pub fn kernel_names() -> &'static KernelNames {
+    &RUNTIMES[0].kernel_names
+}
+
+/// Stands in for `hipRegisterTracerCallback`.
+extern "C" fn register<const INDEX: usize>(callback: Option<Callback>) {
+    RUNTIMES[INDEX].other_tool.set_callback(callback);
+}
+
+/// # Safety
+/// `data` is what HIP passes for the domain.
+unsafe extern "C" fn callback<const INDEX: usize>(
+    domain: u32,
+    operation: u32,
+    data: *mut c_void,
+) -> c_int {
+    let runtime = &RUNTIMES[INDEX];
+    // SAFETY: the caller's promise.
+    let wanted = guest::contain(|| unsafe {
+        match (domain, data as usize) {
+            (DOMAIN_CALLS, 2..) => begin_call::<INDEX>(operation, data),
+            (DOMAIN_WORK, 2..) => finish_work(runtime, operation, *data.cast()),
+            // Null asks whether to time some work. Newer versions also pass 1, to promise a record.
+            (DOMAIN_WORK, _) => {
+                runtime.other_tool.wants(domain, operation, data) | wants_work(operation)
+            }
+            _ => runtime.other_tool.wants(domain, operation, data),
+        }
+    });
+    if wanted == Some(true) { WANTED } else { UNWANTED }
+}
+
+fn wants_work(operation: u32) -> bool {
+    matches!(operation, WORK_KERNEL | WORK_COPY)
+        && !sdk::has_work()
+        && !pause::is_paused()
+        && session::shared().is_some()
+}
+
+/// # Safety
+/// The record is HIP's.
+unsafe fn finish_work(runtime: &Runtime, operation: u32, activity: Activity) -> bool {
+    let (ours, theirs) = sharing::split(activity.correlation);
+    let mut shown = activity.numbered(theirs);
+    // SAFETY: the caller's promise.
+    unsafe {
+        runtime.other_tool.wants(DOMAIN_WORK, operation, (&raw mut shown).cast());
+        if matches!(operation, WORK_KERNEL | WORK_COPY) && !sdk::has_work() {
+            thread::with(|thread| records::forward(&activity.numbered(ours), thread));
+        }
+    }
+    true
+}
+
+/// # Safety
+/// `data` points to that runtime's `hip_api_trace_data_t`.
+unsafe fn begin_call<const INDEX: usize>(operation: u32, data: *mut c_void) -> bool {
+    let runtime = &RUNTIMES[INDEX];
+    // SAFETY: the caller's promise.
+    let is_shared = unsafe { runtime.other_tool.wants(DOMAIN_CALLS, operation, data) };
+    let ours = if sdk::has_calls() {
+        // The SDK has opened the call, but cannot see its work.
+        (!sdk::has_work())
+            .then(|| thread::with(|thread| thread.calls.launch))
+            .flatten()
+            .filter(|&launch| launch != 0)
+    } else {
+        runtime
+            .plan(operation)
+            .filter(|plan| hip::is_watched(plan))
+            .map(|_| calls::new_correlation())
+    };
+    let Some(hooks_at) = runtime.hooks_offset(operation).filter(|_| ours.is_some() || is_shared)
+    else {
+        return is_shared;
+    };
+    // SAFETY: the structure has these parts. HIP calls through both hooks, so both must be set.
+    unsafe {
+        let (correlation, hooks) = (data.cast::<u64>(), data.byte_add(hooks_at).cast::<Hooks>());
+        let theirs = is_shared.then(|| (*correlation, *hooks));
+        runtime.other_tool.set_hooks(operation, theirs.map(|(_, hooks)| hooks));
+        let ours = ours.unwrap_or(0);
+        correlation.write(theirs.map_or(ours, |(theirs, _)| sharing::combine(ours, theirs)));
+        let for_the_tool = theirs.map_or([0; 2], |(_, hooks)| hooks.for_the_tool);
+        hooks.write(Hooks { for_the_tool, enter: Some(enter::<INDEX>), exit: Some(exit::<INDEX>) });
+    }
+    true
+}
+
+/// # Safety
+/// `data` is the one that `begin_call` prepared, and HIP has filled in the arguments.
+unsafe extern "C" fn enter<const INDEX: usize>(operation: u32, data: *mut c_void) {
+    let runtime = &RUNTIMES[INDEX];
+    // SAFETY: the caller's promise.
+    guest::contain(|| unsafe {
+        let (id, arguments) = read_call(data);
+        if let Some(plan) = runtime.plan(operation).filter(|_| id != 0 && !sdk::has_calls()) {
+            let arguments = plan.signature.arguments(arguments);
+            hip::enter(plan, id, arguments, |thread| plan.write_inputs(arguments, thread));
+        }
+        runtime.other_tool.call_hook(operation, data, |hooks| hooks.enter);
+    });
+}
+
+/// # Safety
+/// As for `enter`.
+unsafe extern "C" fn exit<const INDEX: usize>(operation: u32, data: *mut c_void) {
+    let runtime = &RUNTIMES[INDEX];
+    // SAFETY: the caller's promise.
+    guest::contain(|| unsafe {
+        runtime.other_tool.call_hook(operation, data, |hooks| hooks.exit);
+        let (id, arguments) = read_call(data);
+        if let Some(plan) = runtime.plan(operation).filter(|_| id != 0 && !sdk::has_calls()) {
+            hip::exit(plan, id, plan.signature.arguments(arguments), Some(&runtime.kernel_names));
+        }
+    });
+}
+
+/// The agent's correlation, and the block of arguments.
+///
+/// # Safety
+/// `data` is the one that `begin_call` prepared.
+unsafe fn read_call(data: *mut c_void) -> (u64, *const u8) {
+    let call = data.cast::<CallData>();
+    // SAFETY: the caller's promise.
+    unsafe { (sharing::split((*call).correlation).0, (&raw const (*call).arguments).cast()) }
+}

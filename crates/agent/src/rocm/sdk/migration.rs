@@ -1,0 +1,137 @@
+//! Pages that the driver moves. The SDK has only buffered records for them, in three layouts.
+
+use super::{Setup, TOOL, Tool, description, report_missing};
+use crate::argument::Value;
+use crate::calls::copy_name;
+use crate::fields::Fields;
+use crate::names::Name;
+use crate::per_process::PerProcess;
+use crate::{guest, pause, thread};
+use spanwise_wire::record::{Fault, Record};
+use spanwise_wire::selection::Domain;
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+/// The buffer, and the pid of the process that made it.
+static BUFFER: OnceLock<(u64, u32)> = OnceLock::new();
+/// Version 0.6 reports start and end apart. These have only started, by their first address.
+static STARTED: PerProcess<BTreeMap<u64, Migration>> = PerProcess::new();
+
+#[derive(Clone, Copy)]
+struct Migration {
+    pid: u32,
+    start: u64,
+    end: u64,
+    first: u64,
+    last: u64,
+    /// The node, and whether it is a GPU.
+    from: (u32, bool),
+    to: (u32, bool),
+}
+
+pub(super) fn subscribe(&Setup { tool, context, choices }: &Setup) {
+    if !choices.domains.has(Domain::Migration) {
+        return;
+    }
+    let kind = ["KFD_PAGE_MIGRATE", "PAGE_MIGRATION"]
+        .into_iter()
+        .find_map(|name| tool.sdk.buffer_kind(name));
+    let buffer = kind.ok_or(format!("{} lacks it", description(tool.version))).and_then(|kind| {
+        // The SDK aborts if it cannot open this.
+        // SAFETY: the name is a string.
+        if unsafe { libc::access(c"/dev/kfd".as_ptr(), libc::R_OK | libc::W_OK) } != 0 {
+            return Err("/dev/kfd cannot be opened".into());
+        }
+        // SAFETY: the kind was found by name.
+        unsafe { tool.sdk.subscribe_buffered(context, kind, delivered) }
+    });
+    match buffer {
+        Ok(buffer) => _ = BUFFER.set((buffer, std::process::id())),
+        Err(reason) if choices.domains.asks_for(Domain::Migration) => {
+            report_missing(Domain::Migration, &reason)
+        }
+        Err(_) => {}
+    }
+}
+
+/// A forked child's flush would repeat its parent's records.
+pub(super) fn flush(tool: &Tool) {
+    if let Some(&(buffer, _)) = BUFFER.get().filter(|(_, pid)| *pid == std::process::id()) {
+        tool.sdk.flush(buffer);
+    }
+}
+
+/// # Safety
+/// `headers` points to that many pointers to `rocprofiler_record_header_t`.
+unsafe extern "C" fn delivered(
+    _context: u64,
+    _buffer: u64,
+    headers: *const *const u8,
+    count: usize,
+    _data: usize,
+    dropped: u64,
+) {
+    guest::unnoticed(|| {
+        let tool = TOOL.get()?;
+        for index in 0..count {
+            // SAFETY: the caller's promise. A header's second word points to a record.
+            let record =
+                unsafe { Fields::sized(*(*headers.add(index)).cast::<*const u8>().add(1)) };
+            if let Some(migration) =
+                decode(tool, record).filter(|migration| migration.pid == std::process::id())
+            {
+                write(migration);
+            }
+        }
+        thread::with(|thread| (dropped > 0).then(|| thread.count(Fault::VendorDropped, dropped)))
+    });
+}
+
+/// `None` for page faults and the like, which share the kind before version 1.0.
+fn decode(tool: &Tool, record: Fields) -> Option<Migration> {
+    let agent = |offset| tool.agent(record.u64(offset)?).map(|agent| (agent.node, agent.is_gpu));
+    // The driver calls the host node zero.
+    let node = |offset| record.u32(offset).map(|node| (node, node != 0));
+    let whole = |from, to| {
+        let (start, end, pid) = (record.u64(16)?, record.u64(24)?, record.u32(32)?);
+        Some(Migration { pid, start, end, first: record.u64(40)?, last: record.u64(48)?, from, to })
+    };
+    match (tool.version, record.u32(12)?) {
+        (..600, 1) => whole(node(56)?, node(60)?),
+        (600..10_000, 1) => {
+            let (start, pid, first, last) =
+                (record.u64(16)?, record.u32(24)?, record.u64(32)?, record.u64(40)?);
+            let started =
+                Migration { pid, start, end: start, first, last, from: agent(48)?, to: agent(56)? };
+            STARTED.lock().insert(first, started);
+            None
+        }
+        (600..10_000, 2) => {
+            Some(Migration { end: record.u64(16)?, ..STARTED.lock().remove(&record.u64(32)?)? })
+        }
+        (10_000.., _) => whole(agent(56)?, agent(64)?),
+        _ => None,
+    }
+}
+
+fn write(Migration { start, end, first, last, from, to, .. }: Migration) {
+    let name = match (from.1, to.1) {
+        (false, false) => copy_name::HOST_TO_HOST,
+        (false, true) => copy_name::HOST_TO_DEVICE,
+        (true, false) => copy_name::DEVICE_TO_HOST,
+        (true, true) => copy_name::DEVICE_TO_DEVICE,
+    };
+    if !pause::is_paused() {
+        thread::with(|thread| {
+            thread.argument("address", Value::Address(first));
+            thread.argument("source_node", Value::Unsigned(from.0.into()));
+            thread.argument("destination_node", Value::Unsigned(to.0.into()));
+            thread.event(Name::new(name.as_bytes()), |name| Record::Migration {
+                name,
+                bytes: last.saturating_sub(first),
+                start,
+                end,
+            })
+        });
+    }
+}

@@ -1,0 +1,237 @@
+//! Code objects, dispatches and copies.
+
+use super::{ENTER, EXIT, Event, Setup, Tool};
+use crate::argument::Value;
+use crate::calls::{self, copy_name};
+use crate::fields::Fields;
+use crate::names::Name;
+use crate::rocm::devices;
+use crate::thread::{self, Thread};
+use crate::{guest, pause, session};
+use spanwise_wire::record::{Clock, Record, WorkKind};
+use spanwise_wire::selection::Domain;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::time::{Duration, Instant};
+
+const CODE_OBJECT: u32 = 1;
+const KERNEL_SYMBOL: u32 = 2;
+const ENQUEUE: u32 = 1;
+const COMPLETE: u32 = 2;
+/// How long a leaving process waits for work of which none completes.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// Work that has not been reported yet, and the pid of the process that began it.
+static IN_FLIGHT: AtomicU64 = AtomicU64::new(0);
+static OWNER: AtomicU32 = AtomicU32::new(0);
+
+pub(super) fn subscribe(setup: &Setup) -> Result<(), String> {
+    let domains = &setup.choices.domains;
+    let kind = |name| setup.tool.sdk.callback_kind(name).ok_or(format!("it lacks {name}"));
+    setup.subscribe(kind("CODE_OBJECT")?, &[CODE_OBJECT, KERNEL_SYMBOL], code)?;
+    // Fills and some copies are dispatches too.
+    if domains.has(Domain::Kernels) || domains.has(Domain::Copies) {
+        setup.subscribe(kind("KERNEL_DISPATCH")?, &[], dispatch)?;
+    }
+    if domains.has(Domain::Copies) {
+        setup.subscribe(kind("MEMORY_COPY")?, &[], copy)?;
+    }
+    Ok(())
+}
+
+/// A dispatch is reported a little after the program sees it end, and once the SDK is finalising
+/// it drops the report.
+pub fn flush_before_leaving() {
+    if OWNER.load(Relaxed) != std::process::id() {
+        return;
+    }
+    guest::unnoticed(|| {
+        let (mut fewest, mut since) = (IN_FLIGHT.load(SeqCst), Instant::now());
+        while fewest > 0 && since.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_micros(100));
+            if IN_FLIGHT.load(SeqCst) < fewest {
+                (fewest, since) = (IN_FLIGHT.load(SeqCst), Instant::now());
+            }
+        }
+    });
+}
+
+/// These are recorded even while the capture is paused.
+fn code(tool: &Tool, Event { operation, phase, payload, .. }: Event) -> Option<()> {
+    // Version 1.0 sends the symbols of the host's stubs too, unasked.
+    if phase != ENTER || !matches!(operation, CODE_OBJECT | KERNEL_SYMBOL) {
+        return Some(());
+    }
+    let id = payload.u64(8)?;
+    if operation == CODE_OBJECT {
+        // SAFETY: the field is a string.
+        let (device, uri) = (tool.agent(payload.u64(16)?)?.node, unsafe { payload.name(32)? });
+        let (address, bytes, time) = (payload.u64(40)?, payload.u64(48)?, session::now());
+        thread::with(|thread| {
+            thread.write_named(uri, |uri| Record::CodeObject {
+                id,
+                device,
+                uri,
+                address,
+                bytes,
+                time,
+            })
+        });
+        return Some(());
+    }
+    // SAFETY: the field is a string.
+    let (code_object, name) = (payload.u64(16)?, unsafe { payload.name(24)?.text });
+    let (scalar_registers, registers, accumulator_registers) =
+        (payload.u32(56)?, payload.u32(60)?, payload.u32(64)?);
+    let kind = match name.strip_prefix(b"__amd_rocclr_") {
+        Some(rest) if rest.starts_with(b"fill") => WorkKind::Fill,
+        Some(rest) if rest.starts_with(b"copy") => WorkKind::Copy,
+        _ => WorkKind::Kernel,
+    };
+    let name = Name::new(name.strip_suffix(b".kd").unwrap_or(name));
+    thread::with(|thread| {
+        thread.write_named(name, |name| Record::Symbol {
+            id,
+            code_object,
+            name,
+            kind,
+            registers,
+            accumulator_registers,
+            scalar_registers,
+        })
+    });
+    Some(())
+}
+
+fn dispatch(tool: &Tool, Event { operation, payload, kept, .. }: Event) -> Option<()> {
+    match operation {
+        ENQUEUE => *kept = begin(tool),
+        COMPLETE => {
+            return finish(*kept, |thread| {
+                let info = payload.from(24);
+                let device = tool.agent(info.u64(8)?)?.node;
+                devices::describe_once(device, thread);
+                let (items, block) = (info.extent(60)?, info.extent(48)?);
+                let grid: [_; 3] =
+                    std::array::from_fn(|axis| items[axis].div_ceil(block[axis].max(1)));
+                thread.argument("grid", Value::Extent(grid));
+                thread.argument("block", Value::Extent(block));
+                if (0..3).any(|axis| !items[axis].is_multiple_of(block[axis])) {
+                    thread.argument("work_items", Value::Extent(items));
+                }
+                thread.argument("shared_bytes", Value::Unsigned(info.u32(44)?.into()));
+                thread.argument("scratch_bytes", Value::Unsigned(info.u32(40)?.into()));
+                thread.write(Record::OfSymbol { id: info.u64(24)? });
+                let queue = devices::queue_key(device, info.u64(16)?);
+                work(payload, WorkKind::Kernel, "", (device, queue), *kept, 0, thread)
+            });
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+fn copy(tool: &Tool, Event { operation, phase, payload, kept, .. }: Event) -> Option<()> {
+    if phase != EXIT {
+        *kept = begin(tool);
+        return Some(());
+    }
+    finish(*kept, |thread| {
+        let name = match operation {
+            1 => copy_name::HOST_TO_HOST,
+            2 => copy_name::HOST_TO_DEVICE,
+            3 => copy_name::DEVICE_TO_HOST,
+            4 => copy_name::DEVICE_TO_DEVICE,
+            _ => copy_name::UNKNOWN,
+        };
+        let (to, from) = (tool.agent(payload.u64(24)?)?, tool.agent(payload.u64(32)?)?);
+        let device = [from, to]
+            .iter()
+            .find(|agent| agent.is_gpu)
+            .map(|gpu| gpu.node)
+            .or_else(|| devices::node_of(0))?;
+        devices::describe_once(device, thread);
+        thread.argument("source_node", Value::Unsigned(from.node.into()));
+        thread.argument("destination_node", Value::Unsigned(to.node.into()));
+        if let Some((destination, source)) = payload.u64(48).zip(payload.u64(56)) {
+            thread.argument("source", Value::Address(source));
+            thread.argument("destination", Value::Address(destination));
+        }
+        work(
+            payload,
+            WorkKind::Copy,
+            name,
+            (device, devices::copy_engines(device)),
+            *kept,
+            payload.u64(40)?,
+            thread,
+        )
+    })
+}
+
+/// Returns the correlation of work that the thread is queueing, or zero if it is not recorded.
+fn begin(tool: &Tool) -> u64 {
+    extern "C" fn at_exit() {
+        flush_before_leaving();
+    }
+    static OWNING_NUMBER: AtomicU32 = AtomicU32::new(0);
+    tool.announce();
+    if OWNING_NUMBER.load(Relaxed) != session::number()
+        && OWNING_NUMBER.swap(session::number(), SeqCst) != session::number()
+    {
+        OWNER.store(std::process::id(), Relaxed);
+        // SAFETY: the agent is never unloaded. Registered this late, it runs before the SDK's own.
+        unsafe { libc::atexit(at_exit) };
+    }
+    let launch = |thread: &mut Thread| match thread.calls.launch {
+        // The program uses HSA directly, or the runtime works for itself.
+        0 => {
+            let (id, time) = (calls::new_correlation(), session::now());
+            thread.write_named(Name::new(b""), |direction| Record::Launch {
+                id,
+                queue: 0,
+                bytes: 0,
+                direction,
+                graph: 0,
+                time,
+            });
+            id
+        }
+        launch => launch,
+    };
+    let correlation = if pause::is_paused() { None } else { thread::with(launch) };
+    correlation.inspect(|_| _ = IN_FLIGHT.fetch_add(1, SeqCst)).unwrap_or(0)
+}
+
+fn finish(correlation: u64, write: impl FnOnce(&mut Thread) -> Option<()>) -> Option<()> {
+    if correlation == 0 {
+        return Some(());
+    }
+    let written = thread::with(|thread| guest::contain(|| write(thread)).flatten());
+    _ = IN_FLIGHT.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1));
+    written.unwrap_or(Some(()))
+}
+
+fn work(
+    payload: Fields,
+    kind: WorkKind,
+    name: &str,
+    (device, queue): (u32, u64),
+    correlation: u64,
+    bytes: u64,
+    thread: &mut Thread,
+) -> Option<()> {
+    let (clock, start, end) = (Clock::BootNanos, payload.u64(8)?, payload.u64(16)?);
+    thread.event(Name::new(name.as_bytes()), |name| Record::Work {
+        kind,
+        name,
+        device,
+        queue,
+        correlation,
+        bytes,
+        clock,
+        start,
+        end,
+    });
+    Some(())
+}

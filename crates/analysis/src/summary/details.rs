@@ -1,0 +1,128 @@
+//! Totals that depend on more than a name: by node of a graph, by backtrace, and by collective.
+
+use super::Totals;
+use rustc_hash::FxHashMap;
+use spanwise_trace::{
+    Arg, ArgTable, ArgsId, Catalog, Event, Kind, NameId, StackId, Value, key, varint,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Detail {
+    Node {
+        kind: Kind,
+        graph: u32,
+        node: u32,
+        range: NameId,
+    },
+    Backtrace(StackId),
+    /// The values of these two are bytes.
+    Sent,
+    Received,
+}
+
+/// What a list of arguments says.
+#[derive(Clone, Copy, Debug, Default)]
+struct Meaning {
+    graph: u32,
+    node: Option<u32>,
+    range: NameId,
+    sent: Option<u64>,
+    received: u64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Details {
+    pub totals: FxHashMap<(NameId, Detail), Totals>,
+    /// Of the batch in hand.
+    meanings: FxHashMap<ArgsId, Meaning>,
+}
+
+impl Details {
+    pub fn begin_batch(&mut self) {
+        self.meanings.clear();
+    }
+
+    pub fn add(&mut self, events: &[Event], args: &ArgTable, catalog: &Catalog) {
+        for event in events {
+            let mut add = |detail, values| {
+                self.totals
+                    .entry((event.name, detail))
+                    .or_default()
+                    .add(&Totals { values, ..Totals::of(event) })
+            };
+            if event.stack() != StackId(0) {
+                add(Detail::Backtrace(event.stack()), 0);
+            }
+            if event.args == ArgsId(0) {
+                continue;
+            }
+            let meaning = *self
+                .meanings
+                .entry(event.args)
+                .or_insert_with(|| Meaning::of(args.get(event.args), catalog));
+            match meaning {
+                Meaning { graph, node: Some(node), range, .. } if event.kind.is_gpu_work() => {
+                    add(Detail::Node { kind: event.kind, graph, node, range }, event.value);
+                }
+                Meaning { sent: Some(sent), received, .. } if event.kind == Kind::Call => {
+                    add(Detail::Sent, sent);
+                    add(Detail::Received, received);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub fn save(&self, out: &mut Vec<u8>) {
+        varint::put(out, self.totals.len() as u64);
+        for (&(name, detail), totals) in &self.totals {
+            let numbers = match detail {
+                Detail::Node { kind, graph, node, range } => [0, kind as u32, graph, node, range.0],
+                Detail::Backtrace(stack) => [1, stack.0, 0, 0, 0],
+                Detail::Sent => [2, 0, 0, 0, 0],
+                Detail::Received => [3, 0, 0, 0, 0],
+            };
+            [name.0].into_iter().chain(numbers).for_each(|number| varint::put(out, number.into()));
+            totals.save(out);
+        }
+    }
+
+    pub fn load(bytes: &mut &[u8]) -> Option<Self> {
+        let mut details = Self::default();
+        for _ in 0..varint::take(bytes)? {
+            let mut next = || varint::take_u32(bytes);
+            let name = NameId(next()?);
+            let detail = match [next()?, next()?, next()?, next()?, next()?] {
+                [0, kind, graph, node, range] => Detail::Node {
+                    kind: *Kind::ALL.get(kind as usize)?,
+                    graph,
+                    node,
+                    range: NameId(range),
+                },
+                [1, stack, ..] => Detail::Backtrace(StackId(stack)),
+                [2, ..] => Detail::Sent,
+                [3, ..] => Detail::Received,
+                _ => return None,
+            };
+            details.totals.insert((name, detail), Totals::load(bytes)?);
+        }
+        Some(details)
+    }
+}
+
+impl Meaning {
+    fn of(args: &[Arg], catalog: &Catalog) -> Self {
+        let mut meaning = Self::default();
+        for arg in args {
+            match (str::from_utf8(&catalog.name(arg.key)).unwrap_or_default(), arg.value) {
+                (key::GRAPH, Value::Unsigned(graph)) => meaning.graph = graph as u32,
+                (key::GRAPH_NODE, Value::Unsigned(node)) => meaning.node = Some(node as u32),
+                (key::CAPTURED_IN, Value::Text(range)) => meaning.range = range,
+                (key::SENT_BYTES, Value::Unsigned(bytes)) => meaning.sent = Some(bytes),
+                (key::RECEIVED_BYTES, Value::Unsigned(bytes)) => meaning.received = bytes,
+                _ => {}
+            }
+        }
+        meaning
+    }
+}

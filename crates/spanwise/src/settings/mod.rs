@@ -1,0 +1,105 @@
+//! The one table of settings. Flags, `SPANWISE_*` variables and the reference page come from it.
+
+mod quantities;
+mod setting;
+
+pub use setting::About;
+
+use crate::selection;
+use setting::{Kind, Setting, setting};
+use spanwise_trace::Nanos;
+use std::path::PathBuf;
+
+pub const TRACE: Setting<PathBuf> = setting(
+    "output",
+    Kind::Path("TRACE"),
+    "The trace's folder, which must be new; by default it is named after the command and the time",
+)
+.short('o');
+pub const ALL_CALLS: Setting<bool> = setting(
+    "all-calls",
+    Kind::Switch,
+    "Record every HIP and CUDA call, not only those that launch, copy, allocate or wait",
+);
+pub const DOMAINS: Setting<String> = setting(
+    "domains",
+    Kind::Rules("LIST", selection::parse_domains),
+    "Domains and operations to add, or after a - to leave out, by name or pattern: hsa-*,-hipGet*",
+);
+pub const ARGS: Setting<bool> = setting("args", Kind::Switch, "Record the arguments of calls");
+pub const BACKTRACE: Setting<String> = setting(
+    "backtrace",
+    Kind::Rules("PATTERN", selection::parse_calls),
+    "Record these calls with their CPU stacks: hipMalloc,*Synchronize",
+);
+pub const KERNEL_RENAME: Setting<bool> = setting(
+    "kernel-rename",
+    Kind::Switch,
+    "Name each kernel after the range in which it was launched",
+);
+pub const GRAPHS: Setting<String> = setting(
+    "graphs",
+    Kind::Choice(&["nodes", "whole"]),
+    "Time the nodes of a graph, or only each whole replay, which costs less",
+)
+.default("nodes");
+pub const GROUP_BY_QUEUE: Setting<bool> = setting(
+    "group-by-queue",
+    Kind::Switch,
+    "Show AMD GPU work by hardware queue, not by HIP stream",
+);
+pub const HIP_HOOK: Setting<bool> = setting(
+    "hip-hook",
+    Kind::Switch,
+    "Use HIP's own tracer hook even where rocprofiler-sdk would work",
+);
+pub const METRICS_RATE: Setting<f64> = setting(
+    "metrics-rate",
+    Kind::Rate,
+    "How many times a second to read each GPU's load, memory, power, temperature and clocks; 0 for never",
+)
+.default("10");
+pub const BUFFER_SIZE: Setting<u64> = setting(
+    "buffer-size",
+    Kind::Size,
+    "Memory for events on their way to the recorder, shared by all processes; 32K to 512M",
+)
+.default("24M");
+pub const LOSSY: Setting<bool> = setting(
+    "lossy",
+    Kind::Switch,
+    "When the buffer is full, drop and count events instead of waiting",
+);
+pub const SYSTEM_CLOCK: Setting<bool> = setting(
+    "system-clock",
+    Kind::Switch,
+    "Stamp events with CLOCK_BOOTTIME, not with the processor's faster counter",
+);
+pub const CUPTI: Setting<PathBuf> = setting(
+    "cupti",
+    Kind::Path("LIBRARY"),
+    "The CUPTI library to load, instead of the program's own",
+);
+pub const QUIET: Setting<bool> =
+    setting("quiet", Kind::Switch, "Print only warnings, and no summary").short('q');
+
+pub const FROM: Setting<Nanos> = setting(
+    "from",
+    Kind::Time,
+    "Read from this time, counted from the start of the recording: 1.5s, 200ms, 2m",
+)
+.flag_only();
+pub const TO: Setting<Nanos> = setting("to", Kind::Time, "Read up to this time").flag_only();
+pub const JSON: Setting<bool> =
+    setting("json", Kind::Switch, "Print complete lists as JSON").flag_only();
+pub const TOP: Setting<u64> =
+    setting("top", Kind::Count, "The most rows in each table").default("15").flag_only();
+pub const FORMAT: Setting<String> =
+    setting("format", Kind::Format, "The format to write").default("perfetto").flag_only();
+pub const EXPORT_PATH: Setting<PathBuf> = setting(
+    "output",
+    Kind::Path("PATH"),
+    "The file to write, or - for standard output; by default it is named after the trace",
+)
+.short('o')
+.flag_only();
