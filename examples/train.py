@@ -1,7 +1,9 @@
 """A launch-bound PyTorch training loop: a small transformer on random tokens."""
 
 import argparse
+import itertools
 import time
+from collections.abc import Iterator
 
 import torch
 from torch import nn
@@ -9,8 +11,8 @@ from torch import nn
 VOCABULARY, WIDTH, LAYERS, BATCH, TOKENS = 1000, 256, 6, 8, 64
 
 
-def train(steps: int) -> list[float]:
-    """Returns the seconds that each step took."""
+def train() -> Iterator[float]:
+    """Takes steps for as long as it is asked to, and yields the seconds that each took."""
     torch.manual_seed(0)
     layers = [
         nn.TransformerEncoderLayer(WIDTH, 4, 4 * WIDTH, batch_first=True) for _ in range(LAYERS)
@@ -19,8 +21,7 @@ def train(steps: int) -> list[float]:
         nn.Embedding(VOCABULARY, WIDTH), *layers, nn.Linear(WIDTH, VOCABULARY)
     ).cuda()
     optimizer = torch.optim.AdamW(model.parameters())
-    times = []
-    for _ in range(steps):
+    while True:
         start = time.perf_counter()
         with torch.cuda.nvtx.range("step"):
             tokens = torch.randint(VOCABULARY, (BATCH, TOKENS)).cuda()
@@ -31,13 +32,12 @@ def train(steps: int) -> list[float]:
                 loss.backward()
             with torch.cuda.nvtx.range("optimizer"):
                 optimizer.step()
-            last_loss = loss.item()
-        times.append(time.perf_counter() - start)
-    print(f"loss after {steps} steps: {last_loss:.3f}")
-    return times
+            loss.item()
+        yield time.perf_counter() - start
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=100)
-    train(parser.parse_args().steps)
+    times = list(itertools.islice(train(), parser.parse_args().steps))
+    print(f"{len(times)} steps in {sum(times):.2f} s")

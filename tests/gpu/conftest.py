@@ -3,10 +3,10 @@
 import json
 import shutil
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from slices import slices
 from toolkit import PROGRAMS, ROOT, compile_cuda
 
 
@@ -36,11 +36,12 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture(scope="session")
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
-    with ThreadPoolExecutor() as pool:
-        return {
-            path.name: path
-            for path in pool.map(lambda source: compile_cuda(source, folder), PROGRAMS.glob("*.cu"))
-        }
+
+    class Programs(dict):
+        def __missing__(self, name):
+            return self.setdefault(name, compile_cuda(PROGRAMS / f"{name}.cu", folder))
+
+    return Programs()
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ def kept(request, tmp_path):
 
 @pytest.fixture
 def record(request, kept):
-    """Records a command. Returns its JSON report, with the command's output under "stdout"."""
+    """Records a command. Returns its JSON report, with "stdout" and a way to get "slices"."""
     spanwise = request.config.getoption("--spanwise").resolve()
     trace = kept / f"{request.node.name}.spanwise"
 
@@ -63,7 +64,7 @@ def record(request, kept):
         print(done.stderr)
         assert done.returncode == status
         return json.loads(subprocess.check_output([spanwise, "report", "--json", trace])) | {
-            "stdout": done.stdout
+            "stdout": done.stdout, "slices": lambda name: [found for found in slices(subprocess.check_output([spanwise, "export", "-o", "-", trace])) if found["name"] == name],
         }
 
     return run

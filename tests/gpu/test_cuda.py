@@ -6,22 +6,18 @@ import subprocess
 import sys
 
 import pytest
-from toolkit import PROGRAMS, compile_bare_cupti, last_json
+from toolkit import PROGRAMS, compile_bare_cupti, counts, last_json, total
 
 TRAINING = PROGRAMS / "measured_training.py"
-
-
-def counts(rows):
-    return {row["name"]: row["count"] for row in rows}
-
-
-def total(rows, field="count"):
-    return sum(row[field] for row in rows)
 
 
 def test_one_of_everything(record, programs, cupti):
     report = record(programs["mixed"], options=["--cupti", cupti] if cupti else [])
     assert report["complete"]
+    assert not [warning for warning in report["warnings"] if "CUPTI" in warning]
+    assert {(row["node"], row["count"]) for row in report["graph_nodes"]} == {(node, 5) for node in range(4)}
+    assert counts(report["allocations"])["allocate device memory"] >= 2
+    assert counts(report["waits"])["stream waits for event"] == 3
     kernels = counts(report["kernels"])
     # The driver may make a kernel of a graph's copy.
     copied_by_kernel = sum(kernels.pop(name) for name in list(kernels) if name.startswith("memcpy"))

@@ -13,7 +13,7 @@ PROGRAMS = ROOT / "tests/gpu/programs"
 def compile_cuda(source: Path, folder: Path) -> Path:
     program = folder / source.stem
     subprocess.run(
-        ["nvcc", "-O2", "-arch=native", f"-I{PROGRAMS}", source, "-o", program, "-ldl"], check=True
+        ["nvcc", "-O2", "-g", "-arch=native", f"-I{PROGRAMS}", source, "-o", program, "-ldl", "-lcuda"], check=True
     )
     return program
 
@@ -26,6 +26,14 @@ def compile_bare_cupti(folder: Path) -> Path:
     flags = ["-O2", "-shared", "-Xcompiler=-fPIC", f"-I{library.parent.parent}/include"]
     subprocess.run(["nvcc", *flags, ROOT / "tests/cupti/bare.c", "-o", tool, *linking], check=True)
     return tool
+
+
+def counts(rows: list[dict[str, Any]]) -> dict[str, int]:
+    return {row["name"]: row["count"] for row in rows}
+
+
+def total(rows: list[dict[str, Any]], field: str = "count") -> int:
+    return sum(row[field] for row in rows)
 
 
 def last_json(output: str) -> Any:

@@ -1,7 +1,12 @@
-"""Runs examples/train.py and prints JSON about it. Arguments: STEPS [torch.profiler]."""
+"""Runs examples/train.py and prints JSON about it.
+
+Arguments: STEPS [torch.profiler]. If STEPS is -, each line of input asks for some, and is answered
+with their median time.
+"""
 
 import collections
 import contextlib
+import itertools
 import json
 import statistics
 import sys
@@ -16,11 +21,19 @@ from train import train
 WARM_UP = 20
 
 
+def take_turns() -> list[float]:
+    steps, times = train(), []
+    for line in sys.stdin:
+        times += itertools.islice(steps, int(line))
+        print("turn", statistics.median(times[-int(line) :]), flush=True)
+    return times
+
+
 def main() -> None:
     activities = [torch.profiler.ProfilerActivity.CPU, torch.profiler.ProfilerActivity.CUDA]
     profiler = torch.profiler.profile(activities=activities) if sys.argv[2:] else None
     with profiler or contextlib.nullcontext():
-        times = train(int(sys.argv[1]))
+        times = take_turns() if sys.argv[1] == "-" else list(itertools.islice(train(), int(sys.argv[1])))
         stopping = time.perf_counter()
     stop_seconds = time.perf_counter() - stopping
 
