@@ -2,12 +2,15 @@
 
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from results import ROOT, Command, Spanwise, in_turn, run, show
 from toolkit import PROGRAMS, compile_bare_cupti, compile_cuda
+from turns import step_seconds
 
-STEPS = 200
+STEPS, TURNS = 200, 8
+TRAINING = PROGRAMS / "measured_training.py"
 
 
 def find_nsys() -> Path:
@@ -41,39 +44,39 @@ def launch(spanwise: Spanwise, rounds: int) -> None:
     )
 
 
-def training(spanwise: Spanwise, rounds: int) -> None:
-    program: Command = [sys.executable, PROGRAMS / "measured_training.py", str(STEPS)]
-    nsight: Command = [
-        find_nsys(),
-        "profile",
-        "--trace=cuda,nvtx",
-        "--sample=none",
-        "--cpuctxsw=none",
-        "--force-overwrite=true",
-        "-o",
-        spanwise.scratch / "nsight",
-    ]
+def nsight(spanwise: Spanwise) -> Command:
+    options = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none"]
+    return [find_nsys(), "profile", *options, "-o", spanwise.new_folder() / "nsight"]
+
+
+def step(spanwise: Spanwise, rounds: int) -> None:
+    program: Command = [sys.executable, TRAINING, "-"]
+    bare = f"CUDA_INJECTION64_PATH={compile_bare_cupti(spanwise.scratch)}"
+    variants: dict[str, Callable[[], Command]] = {
+        "plain": lambda: program,
+        "Spanwise": lambda: [spanwise.binary, "record", "-o", spanwise.new_folder(), *program],
+        "Nsight Systems": lambda: [*nsight(spanwise), *program],
+        "bare CUPTI": lambda: ["env", bare, *program],
+        "torch.profiler": lambda: [*program, "torch.profiler"],
+    }
+    seconds = step_seconds(variants, copies=rounds, turns=TURNS)
+    plain = seconds.pop("plain")
+    added = {name: each / plain - 1 for name, each in seconds.items()}
+    beside = f"plain {1000 * plain:.1f} ms; " + ", ".join(f"{name} {share:+.0%}" for name, share in added.items())
+    show("Time added to a PyTorch step", added["Spanwise"] / added["Nsight Systems"], "x Nsight Systems", at_most=0.5, beside=beside)
+
+
+def training(spanwise: Spanwise, _rounds: int) -> None:
+    """Memory and sizes hardly vary, so each variant runs once."""
+    program: Command = [sys.executable, TRAINING, str(STEPS)]
     variants = {
         "plain": lambda: run(program),
         "Spanwise": lambda: spanwise.record(program),
-        "Nsight Systems": lambda: run([*nsight, *program]),
+        "Nsight Systems": lambda: run([*nsight(spanwise), *program]),
+        "torch.profiler": lambda: run([*program, "torch.profiler"]),
     }
-    results = in_turn(rounds, variants) | in_turn(
-        1, {"torch.profiler": lambda: run([*program, "torch.profiler"])}
-    )
+    results = in_turn(1, variants)
     plain = results.pop("plain")
-    added = {name: figures["step_ms"] / plain["step_ms"] - 1 for name, figures in results.items()}
-    beside = f"plain {plain['step_ms']:.1f} ms; " + ", ".join(
-        f"{name} {share:+.0%}" for name, share in added.items()
-    )
-    show(
-        "Time added to a PyTorch step",
-        added["Spanwise"] / added["Nsight Systems"],
-        "x Nsight Systems",
-        at_most=0.5,
-        beside=beside,
-    )
-
     memory = {name: figures["peak_mb"] - plain["peak_mb"] for name, figures in results.items()}
     ours = memory.pop("Spanwise")
     show(

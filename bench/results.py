@@ -37,9 +37,12 @@ class Spanwise:
     binary: Path
     scratch: Path
 
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
     def record(self, command: Command, trace: Path | None = None) -> Figures:
         """Adds what the recording cost afterwards. A run that lost events is no measurement."""
-        trace = trace or Path(tempfile.mkdtemp(dir=self.scratch))
+        trace = trace or self.new_folder()
         exited = self.scratch / "exited"
         figures = run(
             [

@@ -12,7 +12,7 @@ import gpu
 from results import ROOT, Spanwise
 
 ON_CPU = {"ranges": cpu.ranges, "long-run": cpu.long_run, "start-up": cpu.start_up}
-ON_GPU = {"launch": gpu.launch, "training": gpu.training}
+ON_GPU = {"launch": gpu.launch, "step": gpu.step, "training": gpu.training}
 
 
 def main() -> None:

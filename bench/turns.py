@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from results import Command
 
@@ -40,11 +41,9 @@ def step_seconds(variants: Mapping[str, Callable[[], Command]], copies: int, tur
             times[process].append(turn(process, STEPS))
     medians: dict[str, list[float]] = {name: [] for name in variants}
     for name, process in processes:
-        assert process.stdin
-        process.stdin.close()
         medians[name].append(statistics.median(times[process]))
-    for process in times:
-        process.wait()
+    with ThreadPoolExecutor(len(times)) as pool:
+        list(pool.map(subprocess.Popen.communicate, times))
     for name, each in medians.items():
         print(f"  {name}, step_ms: {' '.join(f'{1000 * one:.2f}' for one in each)}", file=sys.stderr)
     return {name: statistics.median(each) for name, each in medians.items()}

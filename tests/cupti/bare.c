@@ -1,6 +1,6 @@
-// Bare CUPTI: a library for CUDA_INJECTION64_PATH that asks for the same records as the agent, and
-// drops them. It is the benchmark's peer. If CUPTI_CAPTURE names a file, it saves them there
-// instead.
+// Bare CUPTI: a library for CUDA_INJECTION64_PATH that asks for records of the same work and calls
+// as the agent, and drops them. It is the benchmark's peer. If CUPTI_CAPTURE names a file, it saves
+// them there instead, along with those of waits, which would slow down every call.
 #include <cupti.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,13 +69,13 @@ int InitializeInjection(void) {
   static const CUpti_ActivityKind kinds[] = {
       CUPTI_ACTIVITY_KIND_DEVICE,         CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
       CUPTI_ACTIVITY_KIND_MEMCPY,         CUPTI_ACTIVITY_KIND_MEMCPY2,
-      CUPTI_ACTIVITY_KIND_MEMSET,         CUPTI_ACTIVITY_KIND_CUDA_EVENT,
-      CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, CUPTI_ACTIVITY_KIND_MEMORY2};
+      CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2};
   if (getenv("CUPTI_CAPTURE")) capture = fopen(getenv("CUPTI_CAPTURE"), "wb");
   cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
   cuptiActivityRegisterCallbacks(requested, completed);
   for (size_t index = 0; index < sizeof kinds / sizeof *kinds; index++)
     cuptiActivityEnable(kinds[index]);
+  if (capture) cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CUDA_EVENT), cuptiActivityEnable(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
   enable_calls(CUPTI_CB_DOMAIN_DRIVER_API, cuptiActivityEnableDriverApi);
   enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API, cuptiActivityEnableRuntimeApi);
   atexit(finish);

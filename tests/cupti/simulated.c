@@ -1,6 +1,9 @@
 // Stands in for libcupti where there is no GPU. It delivers the capture in CUPTI_REPLAY, moved to
 // the present, at the first forced flush. The real library in CUPTI_REAL names the calls.
 //
+// A capture has calls and waits as activity records. With CUPTI_TAKEN set, the callbacks are
+// refused as if another tool had them, so that the agent asks for those records.
+//
 // It includes NVIDIA's headers, so each definition here is checked against the real declaration.
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
@@ -17,7 +20,7 @@
 static CUpti_BuffersCallbackRequestFunc requested;
 static CUpti_BuffersCallbackCompleteFunc completed;
 static CUpti_TimestampCallbackFunc tool_clock;
-static char enabled_kinds[256], enabled_calls[256][2048];
+static char enabled_kinds[256];
 static size_t record_sizes[256];
 static uint8_t capture[16 << 20], *capture_end;
 
@@ -34,15 +37,20 @@ static size_t size_of(uint8_t* entry) {
   for (uint8_t* entry = capture; entry < capture_end; entry += size_of(entry)) \
     if (((struct captured*)entry)->record_bytes)
 
+static int time_count(CUpti_Activity* record) { return record->kind == CUPTI_ACTIVITY_KIND_MEMORY2 ? 1 : 2; }
+
 // The record's start, which its end follows.
 static uint64_t* times_of(CUpti_Activity* record) {
   switch (record->kind) {
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      return (uint64_t*)record + 4;
     case CUPTI_ACTIVITY_KIND_DEVICE:
     case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
       return NULL;
     case CUPTI_ACTIVITY_KIND_DRIVER:
     case CUPTI_ACTIVITY_KIND_RUNTIME:
     case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
       return (uint64_t*)record + 1;
     default:
       return (uint64_t*)record + 2;
@@ -66,8 +74,8 @@ static void load(void) {
       ((CUpti_ActivityKernel9*)record)->name = name;
     if (record->kind == CUPTI_ACTIVITY_KIND_DEVICE) ((CUpti_ActivityDevice4*)record)->name = name;
     uint64_t* times = times_of(record);
-    if (times && times[0])
-      first = times[0] < first ? times[0] : first, last = times[1] > last ? times[1] : last;
+    for (int i = 0; times && times[0] && i < time_count(record); i++)
+      first = times[i] < first ? times[i] : first, last = times[i] > last ? times[i] : last;
   }
   uint64_t began = nanoseconds(), began_ticks = tool_clock();
   usleep((last - first) / 1000 + 50000);
@@ -75,16 +83,9 @@ static void load(void) {
   double rate = same_clock ? 1 : (double)(tool_clock() - began_ticks) / (nanoseconds() - began);
   EACH(entry) {
     uint64_t* times = times_of(record_of(entry));
-    for (int i = 0; times && i < 2; i++)
+    for (int i = 0; times && i < time_count(record_of(entry)); i++)
       if (times[i]) times[i] = began_ticks + (uint64_t)((times[i] - first) * rate);
   }
-}
-
-static int is_enabled(CUpti_Activity* record) {
-  int is_call =
-      record->kind == CUPTI_ACTIVITY_KIND_DRIVER || record->kind == CUPTI_ACTIVITY_KIND_RUNTIME;
-  return enabled_kinds[record->kind] ||
-         (is_call && enabled_calls[record->kind][((CUpti_ActivityAPI*)record)->cbid]);
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
@@ -93,7 +94,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   size_t size = 0, used = 0, max_records;
   EACH(entry) {
     size_t bytes = ((struct captured*)entry)->record_bytes;
-    if (!is_enabled(record_of(entry))) continue;
+    if (!enabled_kinds[record_of(entry)->kind]) continue;
     if (used + bytes > size) {
       if (buffer) completed(NULL, 0, buffer, size, used);
       requested(&buffer, &size, &max_records), used = 0;
@@ -138,8 +139,10 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return enabled_kinds[kind] = 0, CUPTI_SUCCESS;
 }
-CUptiResult cuptiGetStreamId(CUcontext context, CUstream stream, uint32_t* id) {
-  return CUPTI_ERROR_INVALID_STREAM;
+
+// A simulated stream is its own id, but for the default ones.
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t* id) {
+  return *id = stream ? (uintptr_t)stream : (uintptr_t)context + per_thread, CUPTI_SUCCESS;
 }
 
 static CUpti_CallbackFunc subscriber;
@@ -147,7 +150,7 @@ static void* subscriber_data;
 static char enabled_callbacks[16][2048];
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data) {
-  if (subscriber) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  if (subscriber || getenv("CUPTI_TAKEN")) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   subscriber = callback, subscriber_data = data;
   return *handle = (CUpti_SubscriberHandle)&subscriber, CUPTI_SUCCESS;
 }
@@ -179,13 +182,3 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t*
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t* dropped) {
   return *dropped = getenv("CUPTI_DROPPED") ? atoi(getenv("CUPTI_DROPPED")) : 0, CUPTI_SUCCESS;
 }
-
-// Only from CUPTI 12.5 on.
-#if CUPTI_API_VERSION >= 23
-CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable) {
-  return enabled_calls[CUPTI_ACTIVITY_KIND_DRIVER][id] = enable, CUPTI_SUCCESS;
-}
-CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t enable) {
-  return enabled_calls[CUPTI_ACTIVITY_KIND_RUNTIME][id] = enable, CUPTI_SUCCESS;
-}
-#endif

@@ -18,6 +18,7 @@ def test_one_of_everything(record, programs, cupti):
     assert {(row["node"], row["count"]) for row in report["graph_nodes"]} == {(node, 5) for node in range(4)}
     assert counts(report["allocations"])["allocate device memory"] >= 2
     assert counts(report["waits"])["stream waits for event"] == 3
+    assert [found["arrows"] for found in report["slices"]("consume()")] == [2, 2, 2]
     kernels = counts(report["kernels"])
     # The driver may make a kernel of a graph's copy.
     copied_by_kernel = sum(kernels.pop(name) for name in list(kernels) if name.startswith("memcpy"))
@@ -78,7 +79,9 @@ def test_flushing_does_not_spoil_a_graph_capture(record, programs):
 
 
 def test_pause_and_resume(record, programs):
-    assert counts(record(programs["paused"])["kernels"]) == {"empty()": 30}
+    report = record(programs["paused"])
+    assert counts(report["kernels"]) == {"empty()": 30}
+    assert counts(report["calls"])["cudaLaunchKernel"] == 30
 
 
 def test_all_calls_adds_the_queries(record, programs):

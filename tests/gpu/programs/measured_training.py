@@ -36,6 +36,8 @@ def main() -> None:
         times = take_turns() if sys.argv[1] == "-" else list(itertools.islice(train(), int(sys.argv[1])))
         stopping = time.perf_counter()
     stop_seconds = time.perf_counter() - stopping
+    if sys.argv[1] == "-":
+        return
 
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     mapped = {line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines()}

@@ -17,7 +17,6 @@ pub type Requested = unsafe extern "C" fn(*mut *mut u8, *mut usize, *mut usize);
 pub type Completed = unsafe extern "C" fn(*mut c_void, u32, *mut u8, usize, usize);
 pub type Callback = unsafe extern "C" fn(*mut c_void, u32, u32, *const u8);
 pub type Clock = extern "C" fn() -> u64;
-type SetCall = unsafe extern "C" fn(u32, u8) -> Status;
 
 /// The numbers are `CUpti_CallbackDomain`'s.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,10 +30,6 @@ impl Api {
 
     pub fn numbered(domain: u32) -> Option<Self> {
         Self::BOTH.into_iter().find(|&api| api as u32 == domain)
-    }
-
-    pub fn with_kind(kind: u32) -> Option<Self> {
-        Self::BOTH.into_iter().find(|api| api.kind() == kind)
     }
 
     pub fn index(self) -> usize {
@@ -76,7 +71,7 @@ functions! {
     cuptiGetVersion(*mut u32);
     cuptiGetResultString(Status, *mut *const c_char);
     cuptiGetCallbackName(u32, u32, *mut *const c_char);
-    cuptiGetStreamId(*mut c_void, *mut c_void, *mut u32);
+    cuptiGetStreamIdEx(u64, u64, u8, *mut u32);
     cuptiGetGraphNodeId(u64, *mut u64);
     cuptiSubscribe(*mut usize, Callback, usize);
     cuptiEnableCallback(u32, usize, u32, u32);
@@ -103,8 +98,6 @@ unsafe fn function<F>(library: *mut c_void, name: &str) -> Option<F> {
 
 pub struct Cupti {
     functions: Functions,
-    /// From CUPTI 12.5 on: the driver's and the runtime's switch for a single call.
-    set_call: Option<(SetCall, SetCall)>,
     version: u32,
 }
 
@@ -123,9 +116,7 @@ impl Cupti {
             if !matches!(version, 18..100 | 130_000..140_000) {
                 return Err(format!("its API version, {version}, is not that of CUDA 12 or 13"));
             }
-            let driver = function(library, "cuptiActivityEnableDriverApi\0");
-            let set_call = driver.zip(function(library, "cuptiActivityEnableRuntimeApi\0"));
-            Ok(Self { functions, set_call, version })
+            Ok(Self { functions, version })
         }
     }
 
@@ -177,21 +168,6 @@ impl Cupti {
             if enable { functions.cuptiActivityEnable } else { functions.cuptiActivityDisable };
         // SAFETY: any number is checked by the library.
         self.check(unsafe { set(kind) })
-    }
-
-    /// Where single calls cannot be chosen, they are all on if one is.
-    pub fn set_calls(
-        &self,
-        api: Api,
-        mut calls: impl Iterator<Item = (u32, bool)>,
-    ) -> Result<(), String> {
-        let Some(set) = self.set_call.map(|(driver, runtime)| [driver, runtime][api.index()])
-        else {
-            return self.set_kind(api.kind(), calls.any(|(_, enable)| enable));
-        };
-        // SAFETY: the ids are the library's own. It refuses a few obsolete ones, which is harmless.
-        calls.for_each(|(id, enable)| _ = unsafe { set(id, enable.into()) });
-        Ok(())
     }
 
     /// Returns the subscriber.
@@ -252,12 +228,17 @@ impl Cupti {
         dropped
     }
 
+    /// A default stream needs its `context`.
+    ///
     /// # Safety
-    /// `stream` is a CUDA stream.
-    pub unsafe fn stream_id(&self, stream: *mut c_void) -> Option<u32> {
-        let mut id = 0;
-        // SAFETY: the caller's promise; the context may be null.
-        (unsafe { (self.functions.cuptiGetStreamId)(null_mut(), stream, &mut id) } == SUCCESS)
+    /// `stream` is a CUDA stream, and `context` null or the current one.
+    pub unsafe fn stream_id(&self, context: u64, stream: u64, is_per_thread: bool) -> Option<u32> {
+        const LAST_DEFAULT_STREAM: u64 = 2;
+        let (context, mut id) = (if stream <= LAST_DEFAULT_STREAM { context } else { 0 }, 0);
+        // SAFETY: the caller's promise.
+        (unsafe {
+            (self.functions.cuptiGetStreamIdEx)(context, stream, is_per_thread.into(), &mut id)
+        } == SUCCESS)
             .then_some(id)
     }
 

@@ -1,7 +1,9 @@
 //! NVIDIA GPUs, through CUPTI 12 and 13.
 //!
 //! The driver calls [`InitializeInjection`] from `cuInit`, so a process that never uses CUDA never
-//! loads CUPTI. By default no callback runs at a launch: activity records are decoded by the buffer.
+//! loads CUPTI. GPU work and allocations come as activity records, and calls and waits by callback.
+//! Activity records would do for those too, and stand in if another tool has the callbacks, but
+//! they slow down every call of the program, even a query that is not recorded.
 
 mod buffers;
 mod callbacks;
@@ -10,14 +12,15 @@ mod flusher;
 mod records;
 mod search;
 mod sharing;
+mod waits;
 
 pub use flusher::flush_before_leaving;
 pub use sharing::watch;
 
-use crate::calls::{Layout, Plan};
 use crate::choices::{self, Choices};
 use crate::names::Name;
 use crate::{guest, pause, session, thread};
+use callbacks::Call;
 use cupti::{Api, Cupti};
 use records::kind;
 use spanwise_wire::control::option;
@@ -27,23 +30,24 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-/// Everything but calls, and what the user would call it. Those with no such name may be refused.
-const KINDS: [(u32, Domain, &str); 7] = [
+/// The activity records that the agent asks for, and what the user would call them.
+const KINDS: [(u32, Domain, &str); 5] = [
     (kind::CONCURRENT_KERNEL, Domain::Kernels, "kernels"),
     (kind::MEMCPY, Domain::Copies, "copies"),
     (kind::PEER_MEMCPY, Domain::Copies, "copies between GPUs"),
     (kind::MEMSET, Domain::Copies, "fills"),
     (kind::MEMORY, Domain::Memory, "allocations"),
-    // CUPTI 12.4 refuses it, and sends these records along with the next kind's.
-    (kind::CUDA_EVENT, Domain::Waits, ""),
-    (kind::SYNCHRONIZATION, Domain::Waits, "waits"),
 ];
+/// The same for when another tool has the callbacks. CUPTI 12.4 refuses the first, and sends its
+/// records along with the second's.
+const WAIT_KINDS: [(u32, Domain, &str); 2] =
+    [(kind::CUDA_EVENT, Domain::Waits, ""), (kind::SYNCHRONIZATION, Domain::Waits, "waits")];
 
 struct Tracer {
     cupti: Cupti,
     choices: &'static Choices,
     /// By API and id.
-    plans: [Vec<Option<Plan>>; 2],
+    calls: [Vec<Option<Call>>; 2],
     /// CUDA does not survive a fork, and a `vfork` child shares all of the agent's memory.
     pid: u32,
     /// Whether the agent has CUPTI's callback slot.
@@ -73,15 +77,14 @@ fn start() -> Result<(), String> {
         return Ok(());
     };
     let cupti = search::find_cupti(&shared.control.cupti_path.get())?;
-    let plans = Api::BOTH.map(|api| {
-        let plan = |name| Plan::new(api.domain(), name, Layout::Structure, choices);
-        cupti.call_names(api).map(|name| name.map(plan)).collect()
+    let calls = Api::BOTH.map(|api| {
+        cupti.call_names(api).map(|name| Some(Call::new(api, name?, choices))).collect()
     });
     let (has_callbacks, is_enabled, switching) = Default::default();
     let tracer = TRACER.get_or_init(|| Tracer {
         cupti,
         choices,
-        plans,
+        calls,
         pid: std::process::id(),
         has_callbacks,
         is_enabled,
@@ -104,7 +107,7 @@ extern "C" fn timestamp() -> u64 {
     session::now().0
 }
 
-/// Switches CUPTI off while the capture is paused, and on again afterwards.
+/// Switches activity records off while the capture is paused, and on again afterwards.
 pub fn follow_pause() {
     guest::unnoticed(|| tracer().map(Tracer::follow_pause));
 }
@@ -122,7 +125,9 @@ fn report_refusal(what: &str, answer: Result<(), String>) {
 /// `stream` is a CUDA stream.
 pub unsafe fn name_stream(stream: *mut c_void, name: Name) {
     // SAFETY: the caller's promise.
-    if let Some(id) = guest::unnoticed(|| unsafe { tracer()?.cupti.stream_id(stream) }).flatten() {
+    if let Some(id) =
+        guest::unnoticed(|| unsafe { tracer()?.cupti.stream_id(0, stream as u64, false) }).flatten()
+    {
         thread::with(|thread| {
             thread.write_named(name, |name| Record::QueueName { queue: id.into(), name })
         });
@@ -130,18 +135,12 @@ pub unsafe fn name_stream(stream: *mut c_void, name: Name) {
 }
 
 impl Tracer {
-    fn plan(&self, api: Api, id: u32) -> Option<&Plan> {
-        self.plans[api.index()].get(id as usize)?.as_ref()
+    fn call(&self, api: Api, id: u32) -> Option<&Call> {
+        self.calls[api.index()].get(id as usize)?.as_ref()
     }
 
-    /// Whether the call is recorded on its own thread, which alone has its arguments and stack.
-    fn is_recorded_by_callback(&self, plan: &Plan) -> bool {
-        let needs_one = plan.has_backtrace || plan.has_arguments && !plan.signature.is_empty();
-        plan.is_recorded && needs_one && self.has_callbacks.load(SeqCst)
-    }
-
-    fn is_recorded_by_activity(&self, plan: &Plan) -> bool {
-        plan.is_recorded && !self.is_recorded_by_callback(plan)
+    fn has_callbacks(&self) -> bool {
+        self.has_callbacks.load(SeqCst)
     }
 
     fn kinds(&self) -> impl Iterator<Item = (u32, &'static str)> {
@@ -150,11 +149,16 @@ impl Tracer {
             Domain::Kernels,
             "graphs",
         ));
+        let waits = WAIT_KINDS.into_iter().filter(|_| !self.has_callbacks());
         let chosen = KINDS
             .into_iter()
             .chain(whole)
+            .chain(waits)
             .filter(|&(_, domain, _)| self.choices.domains.has(domain));
-        chosen.map(|(kind, _, what)| (kind, what))
+        let has_calls =
+            |api: &Api| self.calls[api.index()].iter().flatten().any(|call| call.plan.is_recorded);
+        let calls = Api::BOTH.into_iter().filter(|_| !self.has_callbacks()).filter(has_calls);
+        chosen.map(|(kind, _, what)| (kind, what)).chain(calls.map(|api| (api.kind(), "calls")))
     }
 
     /// Whether the agent needs the kind to be on just now.
@@ -162,30 +166,13 @@ impl Tracer {
         self.is_enabled.load(SeqCst) && self.kinds().any(|(kind, _)| kind == wanted)
     }
 
-    fn wants_call(&self, api: Api, id: u32) -> bool {
-        self.is_enabled.load(SeqCst)
-            && self.plan(api, id).is_some_and(|plan| self.is_recorded_by_activity(plan))
-    }
-
-    /// Switches on the calls that the agent or another tool wants, and the rest off.
-    fn set_calls(&self, api: Api) -> Result<(), String> {
-        let known =
-            (0..).zip(&self.plans[api.index()]).filter_map(|(id, plan)| plan.as_ref().map(|_| id));
-        self.cupti.set_calls(
-            api,
-            known.map(|id| (id, self.wants_call(api, id) || sharing::wants_call(api, id))),
-        )
-    }
-
     fn follow_pause(&self) {
         let _switching = self.switching.lock().unwrap_or_else(PoisonError::into_inner);
         let enable = !pause::is_paused();
-        if self.is_enabled.swap(enable, SeqCst) == enable {
-            return;
+        if self.is_enabled.swap(enable, SeqCst) != enable {
+            for (kind, what) in self.kinds().filter(|&(kind, _)| !sharing::wants_kind(kind)) {
+                report_refusal(what, self.cupti.set_kind(kind, enable));
+            }
         }
-        for (kind, what) in self.kinds().filter(|&(kind, _)| !sharing::wants_kind(kind)) {
-            report_refusal(what, self.cupti.set_kind(kind, enable));
-        }
-        Api::BOTH.into_iter().for_each(|api| report_refusal("calls", self.set_calls(api)));
     }
 }

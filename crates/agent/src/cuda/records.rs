@@ -5,7 +5,7 @@
 //! of several releases.
 
 use super::cupti::Api;
-use super::{Tracer, sharing};
+use super::{Tracer, sharing, waits};
 use crate::argument::Value;
 use crate::calls::copy_name;
 use crate::fields::Fields;
@@ -56,6 +56,12 @@ pub(super) unsafe fn forward(record: &[u8], tracer: &Tracer, thread: &mut Thread
         Some(kind::CONCURRENT_KERNEL) => unsafe { kernel(fields, thread) },
         // SAFETY: the caller's promise.
         Some(kind::DEVICE) => unsafe { device(fields, thread) },
+        // Another tool asked for them.
+        Some(kind::DRIVER | kind::RUNTIME | kind::CUDA_EVENT | kind::SYNCHRONIZATION)
+            if tracer.has_callbacks() =>
+        {
+            Some(())
+        }
         Some(kind::DRIVER) => call(fields, Api::Driver, tracer, thread),
         Some(kind::RUNTIME) => call(fields, Api::Runtime, tracer, thread),
         Some(kind::MEMCPY) => copy(fields, &COPY_OR_FILL, thread),
@@ -183,10 +189,10 @@ fn memory(fields: Fields, thread: &mut Thread) -> Option<()> {
     Some(())
 }
 
-/// `CUpti_ActivityAPI`. Unwanted calls arrive too: before CUPTI 12.5, and for another tool.
+/// `CUpti_ActivityAPI`. Unwanted calls arrive too.
 fn call(fields: Fields, api: Api, tracer: &Tracer, thread: &mut Thread) -> Option<()> {
     if let Some(plan) =
-        tracer.plan(api, fields.u32(4)?).filter(|plan| tracer.is_recorded_by_activity(plan))
+        tracer.call(api, fields.u32(4)?).map(|call| &call.plan).filter(|plan| plan.is_recorded)
     {
         let (start, end, tid) = (Ticks(fields.u64(8)?), Ticks(fields.u64(16)?), fields.u32(28)?);
         thread.write(Record::Correlation { id: fields.u32(32)?.into(), launches: plan.launches });
@@ -209,13 +215,13 @@ fn wait(fields: Fields, thread: &mut Thread) -> Option<()> {
         (Ticks(fields.u64(8)?), Ticks(fields.u64(16)?), fields.u32(24)?.into());
     let (queue, event) = (fields.u32(32)?.into(), fields.u32(36)?.into());
     let name = match fields.u32(4)? {
-        1 => "wait for event",
+        1 => waits::FOR_EVENT,
         2 => {
             thread.write(Record::Wait { queue, event, correlation, time: start });
-            "stream waits for event"
+            waits::OF_STREAM
         }
-        3 => "wait for stream",
-        4 => "wait for GPU",
+        3 => waits::FOR_STREAM,
+        4 => waits::FOR_GPU,
         _ => return Some(()),
     };
     if queue != NO_STREAM {

@@ -1,6 +1,5 @@
 //! The records that the other tool wants, and from when to when.
 
-use super::switches::Switches;
 use super::{delivery, owner, stand_ins, subscription};
 use crate::cuda::cupti::{Api, Clock, Completed, Requested, SUCCESS, Status};
 use crate::session;
@@ -12,9 +11,6 @@ const OPEN: u64 = u64::MAX;
 /// For each kind: when it was switched on, and when off. The second is zero once the tool has had
 /// all that it is owed.
 static WINDOWS: [[AtomicU64; 2]; KINDS] = [const { [const { AtomicU64::new(0) }; 2] }; KINDS];
-static CALLS: [Switches; 2] = [const { Switches::new() }; 2];
-/// The same, except that switching a whole kind off leaves them on.
-static OWED_CALLS: [Switches; 2] = [const { Switches::new() }; 2];
 
 pub fn wants_kind(kind: u32) -> bool {
     WINDOWS.get(kind as usize).is_some_and(|[_, until]| until.load(SeqCst) == OPEN)
@@ -24,21 +20,15 @@ pub fn wants_any() -> bool {
     (0..KINDS as u32).any(wants_kind)
 }
 
-pub fn wants_call(api: Api, id: u32) -> bool {
-    CALLS[api.index()].get(id)
-}
-
 pub fn ever_wanted(kind: u32) -> bool {
     WINDOWS.get(kind as usize).is_some_and(|[since, _]| since.load(SeqCst) != 0)
 }
 
-/// `id` is that of a call, and `time` the record's first, if it has one.
-pub fn is_owed(kind: u32, id: u32, time: Option<u64>) -> bool {
+/// `time` is the record's first, if it has one.
+pub fn is_owed(kind: u32, time: Option<u64>) -> bool {
     let Some([since, until]) = WINDOWS.get(kind as usize) else { return false };
     let window = since.load(SeqCst)..until.load(SeqCst);
-    !window.is_empty()
-        && time.is_none_or(|time| time == 0 || window.contains(&time))
-        && Api::with_kind(kind).is_none_or(|api| OWED_CALLS[api.index()].get(id))
+    !window.is_empty() && time.is_none_or(|time| time == 0 || window.contains(&time))
 }
 
 fn note(kind: u32, enable: bool) {
@@ -54,39 +44,23 @@ fn note(kind: u32, enable: bool) {
 }
 
 fn set_kind(kind: u32, enable: bool, real: impl FnOnce(u32) -> Status) -> Status {
-    let api = Api::with_kind(kind);
     note(kind, enable);
-    if let Some(api) = api {
-        CALLS[api.index()].set_all(enable);
-        if enable {
-            OWED_CALLS[api.index()].set_all(true);
-        }
-    }
-    let Some(tracer) = owner() else { return real(kind) };
-    let status = match api {
-        Some(api) => {
-            _ = tracer.set_calls(api);
-            SUCCESS
-        }
-        None if tracer.wants_kind(kind) => SUCCESS,
-        None => real(kind),
-    };
+    let status =
+        if owner().is_some_and(|tracer| tracer.wants_kind(kind)) { SUCCESS } else { real(kind) };
     if status != SUCCESS {
         note(kind, false);
-    } else if enable {
+    } else if enable && owner().is_some() {
         delivery::hold_a_buffer();
     }
     status
 }
 
-fn set_call(api: Api, id: u32, enable: bool, real: impl FnOnce(u32, u8) -> Status) -> Status {
-    CALLS[api.index()].set(id, enable);
-    OWED_CALLS[api.index()].set(id, enable);
-    note(api.kind(), CALLS[api.index()].any());
-    if enable && owner().is_some() {
-        delivery::hold_a_buffer();
+/// A tool may ask for single calls without their kind.
+fn set_call(api: Api, enable: u8, real: impl FnOnce() -> Status) -> Status {
+    if enable != 0 {
+        set_kind(api.kind(), true, |_| SUCCESS);
     }
-    real(id, (enable || owner().is_some_and(|tracer| tracer.wants_call(api, id))).into())
+    real()
 }
 
 /// Delivers what the tool is owed, and forgets the kinds that it has switched off.
@@ -132,11 +106,11 @@ stand_ins! {
     }
 
     fn cuptiActivityEnableDriverApi(id: u32, enable: u8) {
-        set_call(Api::Driver, id, enable != 0, real)
+        set_call(Api::Driver, enable, || real(id, enable))
     }
 
     fn cuptiActivityEnableRuntimeApi(id: u32, enable: u8) {
-        set_call(Api::Runtime, id, enable != 0, real)
+        set_call(Api::Runtime, enable, || real(id, enable))
     }
 
     fn cuptiActivityFlushAll(flags: u32) {

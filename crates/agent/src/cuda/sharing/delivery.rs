@@ -121,7 +121,7 @@ pub fn copy_records(cupti: &Cupti, buffer: &[u8]) {
         let fields = Fields(record);
         let kind = fields.u32(0).unwrap_or(0);
         let start = time_offsets(kind).first().and_then(|&offset| fields.u64(offset));
-        if !activity::is_owed(kind, fields.u32(4).unwrap_or(0), start) {
+        if !activity::is_owed(kind, start) {
             continue;
         }
         let Some(copy) = state.append(record) else { return };

@@ -10,7 +10,7 @@ mod delivery;
 mod subscription;
 mod switches;
 
-pub use activity::{ever_wanted, wants_call, wants_kind};
+pub use activity::{ever_wanted, wants_kind};
 pub use delivery::{copy_records, give_back};
 pub use subscription::{call_back, subscribe};
 
