@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::module::{Module, ModuleId, Modules};
-use crate::unwind::{Cursor, Registers, Rule};
+use crate::unwind::{Cursor, Registers, Rule, frame_pointer};
 
 /// Of a deeper stack, the innermost frames are kept.
 pub const MAX_FRAMES: usize = 512;
@@ -72,33 +72,67 @@ impl AddressSpace {
         self.regions.splice(first..end, [Region { addresses, bias, module }]);
     }
 
+    /// Forgets these addresses, and keeps the rest of any mapping that they cut through.
+    pub fn unmap(&mut self, addresses: Range<u64>) {
+        let first = self.regions.partition_point(|old| old.addresses.end <= addresses.start);
+        let end = self.regions.partition_point(|old| old.addresses.start < addresses.end);
+        if first >= end || addresses.is_empty() {
+            return;
+        }
+        let (low, high) = (self.regions[first].clone(), self.regions[end - 1].clone());
+        let rests = [
+            Region { addresses: low.addresses.start..addresses.start, ..low },
+            Region { addresses: addresses.end..high.addresses.end, ..high },
+        ];
+        self.regions.splice(first..end, rests.into_iter().filter(|it| !it.addresses.is_empty()));
+    }
+
     /// `stack` holds the bytes from `registers.sp` upwards, and may be cut short.
     pub fn unwind(&mut self, registers: Registers, stack: &[u8], modules: &mut Modules) -> Stack {
-        let mut cursor = Cursor::new(registers, stack);
         let mut frames = Vec::new();
+        let complete = self.walk(registers, stack, modules, |frame, _| frames.push(frame));
+        Stack { frames, complete }
+    }
+
+    /// Like [`Self::unwind`], but visits each frame with its stack pointer, and returns whether the
+    /// stack was complete.
+    pub fn walk(
+        &self,
+        registers: Registers,
+        stack: &[u8],
+        modules: &mut Modules,
+        mut visit: impl FnMut(Frame, u64),
+    ) -> bool {
+        let mut cursor = Cursor::new(registers, stack);
         let mut guessed = false;
-        while frames.len() < MAX_FRAMES {
-            let Frame { module, address } = self.locate(cursor.address());
+        for _ in 0..MAX_FRAMES {
+            let frame @ Frame { module, address } = self.locate(cursor.address());
             let tables = module.map(|id| modules.tables(id));
             // In code without frame pointers that register may point at anything.
             if guessed && tables.as_ref().is_some_and(|tables| tables.is_data(address)) {
                 break;
             }
-            frames.push(Frame { module, address });
+            visit(frame, cursor.sp());
             let rule = tables.and_then(|tables| tables.rule(address));
             guessed = rule.is_none();
             let caller = match rule {
-                Some(Rule::Outermost) => return Stack { frames, complete: true },
+                Some(Rule::Outermost) => return true,
+                Some(Rule::Step(step)) if cursor.lacks_frame_pointer_for(step) => {
+                    let shape = step.shape;
+                    frame_pointer::find(&cursor, frame, shape, self, modules)
+                        .and_then(|fp| cursor.with_frame_pointer(fp).caller_by_frame_pointer())
+                }
                 Some(Rule::Step(step)) => cursor.caller_by(step),
                 None => cursor.caller_by_frame_pointer(),
             };
             let Some(caller) = caller else { break };
             cursor = caller;
         }
-        Stack { frames, complete: false }
+        false
     }
 
-    fn locate(&self, address: u64) -> Frame {
+    /// The module that holds an address of the running process.
+    pub fn locate(&self, address: u64) -> Frame {
         let index = self.regions.partition_point(|region| region.addresses.end <= address);
         match self.regions.get(index).filter(|region| region.addresses.contains(&address)) {
             Some(region) => {

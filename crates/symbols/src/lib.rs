@@ -10,12 +10,14 @@
 mod address_space;
 mod arch;
 mod elf;
+mod image;
 mod module;
 mod names;
 mod unwind;
 
 pub use address_space::{AddressSpace, Frame, MAX_FRAMES, Mapping, Stack};
-pub use elf::Stamp;
+pub use elf::{Stamp, VDSO};
+pub use image::Image;
 pub use module::{Module, ModuleId, Modules};
-pub use names::{Symbol, Symbolizer};
+pub use names::{Debuginfod, Symbol, Symbolizer};
 pub use unwind::Registers;

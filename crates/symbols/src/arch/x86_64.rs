@@ -3,6 +3,8 @@
 use gimli::{Register, Vendor, X86_64};
 use object::elf::{EM_X86_64, Machine};
 
+use super::Call;
+
 pub const MACHINE: Machine = EM_X86_64;
 pub const VENDOR: Vendor = Vendor::Default;
 
@@ -18,3 +20,34 @@ pub const LINK: Option<Register> = None;
 pub const ADDRESS_MASK: u64 = u64::MAX;
 /// Whether the caller's stack begins just above the saved frame pointer and return address.
 pub const FRAME_RECORD_ENDS_FRAME: bool = true;
+
+/// How far above the stack pointer a function keeps its frame pointer, going by its first bytes.
+pub fn frame_pointer_height(code: &[u8], saved_bytes: u64) -> Option<u64> {
+    const MOV_RBP_RSP: [u8; 3] = [0x48, 0x89, 0xe5];
+    /// Compilers put other work between the instructions of a prologue.
+    const REACH: usize = 64;
+    let start = code.windows(3).position(|bytes| bytes == MOV_RBP_RSP)?;
+    let mut reserved = 0;
+    for at in start..code.len().min(start + REACH) {
+        let size = match code[at..] {
+            // `sub rsp, N`, in two widths, and `add rsp, -128`.
+            [0x48, 0x83, 0xec, size, ..] | [0x48, 0x83, 0xc4, size @ 0x80, ..] => size.into(),
+            [0x48, 0x81, 0xec, a, b, c, d, ..] => u32::from_le_bytes([a, b, c, d]),
+            _ => continue,
+        };
+        reserved += u64::from(size);
+        // Protection against stack clashes reserves a page at a time.
+        if size != 4096 {
+            break;
+        }
+    }
+    saved_bytes.checked_sub(16)?.checked_add(reserved)
+}
+
+pub fn call_ending(code: [u8; 8]) -> Option<Call> {
+    if let [.., 0xe8, a, b, c, d] = code {
+        return Some(Call::Direct(i32::from_le_bytes([a, b, c, d]).into()));
+    }
+    let is_indirect = |length: usize| code[8 - length] == 0xff && code[9 - length] & 0x38 == 0x10;
+    [2, 3, 4, 6, 7].into_iter().any(is_indirect).then_some(Call::Indirect)
+}

@@ -18,8 +18,12 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    pub(crate) fn at(path: &Path) -> Option<Self> {
+    pub fn at(path: &Path) -> Option<Self> {
         Some(Self::of(&fs::metadata(path).ok()?))
+    }
+
+    pub fn inode(&self) -> u64 {
+        self.inode
     }
 
     fn of(metadata: &Metadata) -> Self {
@@ -37,6 +41,10 @@ impl StableFile {
     pub fn open(path: &Path) -> Option<Self> {
         // Opening a FIFO would otherwise wait for a writer.
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).ok()?;
+        Self::new(file)
+    }
+
+    pub fn new(file: File) -> Option<Self> {
         let metadata = file.metadata().ok().filter(Metadata::is_file)?;
         Some(Self { file, stamp: Stamp::of(&metadata) })
     }

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod file;
+mod vdso;
 
 use std::io::{BufRead, Read};
 use std::ops::Range;
@@ -9,12 +10,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use object::elf::{self, CompressionHeader64, FileHeader64, SectionHeader64};
-use object::read::elf::{FileHeader, SectionHeader};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian as Le, ReadCache};
 
 pub use bytes::Bytes;
 use file::StableFile;
 pub use file::Stamp;
+pub use vdso::VDSO;
 
 use crate::arch;
 
@@ -22,14 +24,23 @@ pub struct Elf {
     /// May be empty.
     pub build_id: Vec<u8>,
     pub entry: u64,
+    pub code_segments: Vec<Segment>,
     file: Arc<StableFile>,
     sections: Vec<(Vec<u8>, SectionHeader64<Le>)>,
+}
+
+pub struct Segment {
+    pub in_file: Range<u64>,
+    pub address: u64,
 }
 
 impl Elf {
     /// `None` unless this is a readable ELF file for this processor.
     pub fn open(path: &Path) -> Option<Self> {
-        let file = Arc::new(StableFile::open(path)?);
+        let file = Arc::new(match path == Path::new(VDSO) {
+            true => StableFile::new(vdso::copy()?)?,
+            false => StableFile::open(path)?,
+        });
         let data = &ReadCache::new(&file.file);
         let header = FileHeader64::<Le>::parse(data).ok()?;
         if !header.is_little_endian() || header.e_machine(Le) != arch::MACHINE {
@@ -47,9 +58,17 @@ impl Elf {
             .iter()
             .map(|section| (table.section_name(Le, section).unwrap_or_default().to_vec(), *section))
             .collect();
+        let code_segments = (header.program_headers(Le, data).unwrap_or_default().iter())
+            .filter(|it| it.p_type(Le) == elf::PT_LOAD && it.p_flags(Le).contains(elf::PF_X))
+            .map(|it| Segment {
+                in_file: it.p_offset(Le)..it.p_offset(Le).saturating_add(it.p_filesz(Le)),
+                address: it.p_vaddr(Le),
+            })
+            .collect();
         file.is_unchanged().then(|| Self {
             build_id: build_id.unwrap_or_default(),
             entry: header.e_entry(Le),
+            code_segments,
             file: Arc::clone(&file),
             sections,
         })

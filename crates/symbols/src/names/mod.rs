@@ -1,6 +1,7 @@
 //! From an address in a module to functions and source lines: by DWARF, else by symbol tables.
 
 mod debug_file;
+mod debuginfod;
 mod dwarf;
 mod symbol_table;
 
@@ -9,8 +10,10 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use crate::module::Module;
+pub use debuginfod::Debuginfod;
 use dwarf::Dwarf;
 use symbol_table::SymbolTable;
+pub(crate) use symbol_table::exported_addresses;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Symbol {
@@ -23,6 +26,7 @@ pub struct Symbol {
 /// Opens a module at its first look-up, and keeps what it has read. Answers are not cached.
 pub struct Symbolizer {
     debug_root: PathBuf,
+    debuginfod: Option<Debuginfod>,
     modules: FxHashMap<Module, Names>,
 }
 
@@ -35,7 +39,17 @@ impl Default for Symbolizer {
 impl Symbolizer {
     /// Looks for separate debug files under this folder instead of the system's.
     pub fn with_debug_root(debug_root: PathBuf) -> Self {
-        Self { debug_root, modules: FxHashMap::default() }
+        Self { debug_root, debuginfod: None, modules: FxHashMap::default() }
+    }
+
+    /// Downloads the debug files that this machine lacks, so a look-up may take minutes.
+    pub fn asking(self, debuginfod: Debuginfod) -> Self {
+        Self { debuginfod: Some(debuginfod), ..self }
+    }
+
+    /// Sentences for the user, about downloads that failed.
+    pub fn take_remarks(&mut self) -> Vec<String> {
+        self.debuginfod.as_mut().map(|it| std::mem::take(&mut it.remarks)).unwrap_or_default()
     }
 
     /// The innermost inlined function first. Empty if nothing is known.
@@ -43,7 +57,7 @@ impl Symbolizer {
         if let Some(names) = self.modules.get(module) {
             return names.look_up(address);
         }
-        let names = Names::load(module, &self.debug_root);
+        let names = Names::load(module, &self.debug_root, self.debuginfod.as_mut());
         self.modules.entry(module.clone()).or_insert(names).look_up(address)
     }
 }
@@ -55,12 +69,13 @@ struct Names {
 }
 
 impl Names {
-    fn load(module: &Module, debug_root: &Path) -> Self {
+    fn load(module: &Module, debug_root: &Path, debuginfod: Option<&mut Debuginfod>) -> Self {
         let own = module.open();
         let mut dwarf = own.as_ref().and_then(Dwarf::load);
         let mut separate = None;
         if dwarf.is_none() {
-            separate = debug_file::find(module, own.as_ref(), debug_root);
+            separate = debug_file::find(module, own.as_ref(), debug_root)
+                .or_else(|| debuginfod?.find(&module.build_id));
             dwarf = separate.as_ref().and_then(Dwarf::load);
         }
         let full = own.iter().chain(&separate).find_map(SymbolTable::full);

@@ -70,3 +70,21 @@ impl SymbolTable {
         Some(name)
     }
 }
+
+/// Reads all of `.dynsym`, so it suits a few files, and not every library of a process.
+pub fn exported_addresses<const N: usize>(
+    elf: &Elf,
+    wanted: [&str; N],
+) -> Option<[Option<u64>; N]> {
+    let (symbols, names) = (elf.section(".dynsym")?, elf.section(".dynstr")?);
+    let (symbols, names) = (symbols.to_slice().ok()?, names.to_slice().ok()?);
+    let symbols = object::slice_from_all_bytes::<Sym64<Le>>(&symbols).ok()?;
+    Some(wanted.map(|wanted| {
+        let is_wanted = |symbol: &&Sym64<Le>| {
+            let name = names.get(symbol.st_name(Le) as usize..).unwrap_or_default();
+            name.strip_prefix(wanted.as_bytes()).is_some_and(|rest| rest.starts_with(b"\0"))
+        };
+        let defined = symbols.iter().filter(is_wanted).find(|symbol| !symbol.is_undefined(Le))?;
+        Some(defined.st_value(Le))
+    }))
+}

@@ -13,6 +13,7 @@ pub struct Registers {
     /// The exact address at which the others were read.
     pub pc: u64,
     pub sp: u64,
+    /// Zero if it is not known, as for a thread that is blocked in the kernel.
     pub fp: u64,
     /// Only on aarch64.
     pub lr: u64,
@@ -41,7 +42,7 @@ impl<'a> Cursor<'a> {
             pc_is_return_address: false,
             sp: registers.sp,
             sp_is_exact: true,
-            fp: Some(registers.fp),
+            fp: Some(registers.fp).filter(|&fp| fp != 0),
             base: None,
             lr: Some(registers.lr),
         }
@@ -51,6 +52,18 @@ impl<'a> Cursor<'a> {
     /// itself may belong to the next function.
     pub fn address(&self) -> u64 {
         self.pc - u64::from(self.pc_is_return_address)
+    }
+
+    pub fn sp(&self) -> u64 {
+        self.sp
+    }
+
+    pub fn lacks_frame_pointer_for(&self, step: &Step) -> bool {
+        self.fp.is_none() && matches!(step.cfa, Place::Register(arch::FP, _))
+    }
+
+    pub fn with_frame_pointer(self, fp: u64) -> Self {
+        Self { fp: Some(fp), ..self }
     }
 
     pub fn caller_by(&self, step: &Step) -> Option<Self> {
@@ -141,7 +154,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn read(&self, address: u64) -> Option<u64> {
+    pub fn read(&self, address: u64) -> Option<u64> {
         let offset = address.checked_sub(self.stack_start)? as usize;
         Some(u64::from_le_bytes(*self.stack.get(offset..)?.first_chunk()?))
     }

@@ -5,6 +5,7 @@
 //! frames and realigned stacks.
 
 mod cursor;
+pub mod frame_pointer;
 mod rule;
 mod tables;
 

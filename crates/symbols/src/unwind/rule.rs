@@ -21,6 +21,16 @@ pub struct Step {
     pub base: Place,
     /// The caller was interrupted, so its address is exact, and not a return address.
     pub is_signal_frame: bool,
+    pub shape: Shape,
+}
+
+/// What helps to find a frame pointer that is not known.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// The address of the function's first instruction.
+    pub function: u64,
+    /// How far below the CFA the saved registers reach.
+    pub saved_bytes: u64,
 }
 
 /// Where one of the caller's values is found.
@@ -67,7 +77,14 @@ impl Rule {
                 Some(_) => Place::Unknown,
             })
         };
+        let depths = row.registers().filter_map(|(_, rule)| match rule {
+            RegisterRule::Offset(offset) => Some(offset.unsigned_abs()),
+            _ => None,
+        });
+        let shape =
+            Shape { function: fde.initial_address(), saved_bytes: depths.max().unwrap_or(0) };
         Some(Self::Step(Step {
+            shape,
             cfa: match row.cfa() {
                 &CfaRule::RegisterAndOffset { register, offset } => {
                     Place::Register(register, offset)

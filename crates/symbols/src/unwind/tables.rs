@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gimli::{BaseAddresses, CieOrFde, DebugFrame, EhFrame, EhFrameHdr};
-use gimli::{ParsedEhFrameHdr, UnwindSection};
+use gimli::{ParsedEhFrameHdr, Reader, UnwindSection};
 use rustc_hash::FxHashMap;
 
 use super::rule::{Fde, Rule};
@@ -36,6 +36,15 @@ impl Tables {
         self.rules.entry(address).or_insert_with(|| sections.rule(address)).as_ref()
     }
 
+    pub fn instructions<const N: usize>(&self, address: u64) -> Option<[u8; N]> {
+        let (start, text) = self.sections.as_ref()?.text.as_ref()?;
+        let (mut text, mut bytes) = (text.clone(), [0; N]);
+        text.skip(address.checked_sub(*start)? as usize).ok()?;
+        // The last function may end sooner.
+        text.read_slice(&mut bytes[..N.min(text.len())]).ok()?;
+        Some(bytes)
+    }
+
     /// Whether the address is known to hold no instruction.
     pub fn is_data(&self, address: u64) -> bool {
         let Some(sections) = &self.sections else { return false };
@@ -46,6 +55,7 @@ impl Tables {
 struct Sections {
     elf: Elf,
     code: Vec<Range<u64>>,
+    text: Option<(u64, Bytes)>,
     bases: BaseAddresses,
     eh_frame: EhFrame<Bytes>,
     /// The linker's index of `.eh_frame`. Static executables have none, and get `eh_index`.
@@ -68,7 +78,8 @@ impl Sections {
             .section(".eh_frame_hdr")
             .and_then(|bytes| EhFrameHdr::from(bytes).parse(&bases, 8).ok());
         let code = elf.code().collect();
-        Self { elf, code, bases, eh_frame, header, eh_index: None, debug_index: None }
+        let text = elf.address_of(".text").zip(elf.section(".text"));
+        Self { elf, code, text, bases, eh_frame, header, eh_index: None, debug_index: None }
     }
 
     fn rule(&mut self, address: u64) -> Option<Rule> {

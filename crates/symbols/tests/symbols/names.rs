@@ -6,7 +6,7 @@ use spanwise_symbols::Symbolizer;
 
 use crate::program::{Program, WITH_INLINES, WITHOUT_INLINES};
 
-const ONLY_EXPORTED: [&str; 4] = ["dump", "?", "exported", "main"];
+pub const ONLY_EXPORTED: [&str; 4] = ["dump", "?", "exported", "main"];
 
 #[track_caller]
 fn assert_lines(program: &Program) {
@@ -21,7 +21,7 @@ fn assert_lines(program: &Program) {
     }
 }
 
-fn split_debug_file(program: &Program) {
+pub fn split_debug_file(program: &Program) {
     program.tool("objcopy --only-keep-debug --compress-debug-sections libchain.so chain.debug");
     program.tool("strip libchain.so");
 }

@@ -150,3 +150,32 @@ fn a_mapping_replaces_those_it_overlaps_and_processes_share_modules() {
     );
     assert_eq!(locate(&mut other, 51), (Some(3), 1));
 }
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn an_unknown_frame_pointer_is_found_again() {
+    for flags in ["-O0", "-O2", "-O2 -fstack-clash-protection -fcf-protection"] {
+        let program = Program::with_library("");
+        program.tool(&format!(
+            "gcc {flags} -fno-omit-frame-pointer -o program main.c dump.c chain.c -pthread"
+        ));
+        for route in ["chain", "thread", "deep"] {
+            let mut dump = program.run(route);
+            let mut recorder = dump.recorder();
+            let known = recorder.unwind(&dump);
+            dump.registers.fp = 0;
+            assert_eq!(recorder.unwind(&dump), known, "{flags} {route}");
+        }
+    }
+}
+
+#[test]
+fn unmapping_the_middle_of_a_mapping_keeps_its_ends() {
+    let (mut space, mut modules) = (AddressSpace::default(), Modules::default());
+    let mapping = Mapping { path: "lib".into(), build_id: vec![1], bias: 100, addresses: 100..200 };
+    space.map(mapping, &mut modules);
+    space.unmap(140..160);
+    let located = [139, 140, 159, 160].map(|address| space.locate(address));
+    assert_eq!(located.map(|frame| frame.module.is_some()), [true, false, false, true]);
+    assert_eq!(located[3].address, 60);
+}
