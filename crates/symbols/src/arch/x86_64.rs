@@ -21,11 +21,21 @@ pub const ADDRESS_MASK: u64 = u64::MAX;
 /// Whether the caller's stack begins just above the saved frame pointer and return address.
 pub const FRAME_RECORD_ENDS_FRAME: bool = true;
 
-/// How far above the stack pointer a function keeps its frame pointer, going by its first bytes.
+/// How far above the stack pointer a function keeps its frame pointer, going by its code.
+/// `None` if that varies, as with `alloca`.
 pub fn frame_pointer_height(code: &[u8], saved_bytes: u64) -> Option<u64> {
     const MOV_RBP_RSP: [u8; 3] = [0x48, 0x89, 0xe5];
     /// Compilers put other work between the instructions of a prologue.
     const REACH: usize = 64;
+    // `sub rsp, REGISTER`, or `mov rsp, REGISTER` other than an epilogue's from the frame pointer.
+    let varies = |bytes: &[u8]| match *bytes {
+        [0x48, 0x89, 0xec] => false,
+        [0x48 | 0x4c, 0x29 | 0x89, operands] => operands & 0xc7 == 0xc4,
+        _ => false,
+    };
+    if code.windows(3).any(varies) {
+        return None;
+    }
     let start = code.windows(3).position(|bytes| bytes == MOV_RBP_RSP)?;
     let mut reserved = 0;
     for at in start..code.len().min(start + REACH) {

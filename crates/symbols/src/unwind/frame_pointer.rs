@@ -11,8 +11,8 @@ use crate::address_space::{AddressSpace, Frame};
 use crate::arch::{self, Call};
 use crate::module::Modules;
 
-/// A function may test for its quick cases before it makes a frame.
-const PROLOGUE_BYTES: usize = 192;
+/// Of a longer function, only the start is examined.
+const CODE_BYTES: usize = 4096;
 /// Pushed arguments and realignment lower the stack pointer by this much more, at most.
 const SLACK_BYTES: u64 = 64;
 /// How far to look in a frame of varying size.
@@ -25,8 +25,10 @@ pub fn find(
     space: &AddressSpace,
     modules: &mut Modules,
 ) -> Option<u64> {
-    let prologue = modules.tables(frame.module?).instructions::<PROLOGUE_BYTES>(shape.function);
-    let height = prologue.and_then(|code| arch::frame_pointer_height(&code, shape.saved_bytes));
+    let code = modules.tables(frame.module?).instructions::<CODE_BYTES>(shape.function);
+    let length = CODE_BYTES.min(shape.length as usize);
+    let height =
+        code.and_then(|code| arch::frame_pointer_height(&code[..length], shape.saved_bytes));
     let start = cursor.address().wrapping_sub(frame.address).wrapping_add(shape.function);
     let mut call_at = |fp: u64| {
         let return_address = cursor.read(fp.checked_add(8)?)? & arch::ADDRESS_MASK;

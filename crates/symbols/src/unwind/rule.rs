@@ -29,6 +29,7 @@ pub struct Step {
 pub struct Shape {
     /// The address of the function's first instruction.
     pub function: u64,
+    pub length: u64,
     /// How far below the CFA the saved registers reach.
     pub saved_bytes: u64,
 }
@@ -81,8 +82,11 @@ impl Rule {
             RegisterRule::Offset(offset) => Some(offset.unsigned_abs()),
             _ => None,
         });
-        let shape =
-            Shape { function: fde.initial_address(), saved_bytes: depths.max().unwrap_or(0) };
+        let shape = Shape {
+            function: fde.initial_address(),
+            length: fde.len(),
+            saved_bytes: depths.max().unwrap_or(0),
+        };
         Some(Self::Step(Step {
             shape,
             cfa: match row.cfa() {
