@@ -1,22 +1,13 @@
 //! Builds the simulated libraries and trees. A library is loaded once for a process, from a path
 //! fixed at its start, so a test that loads one runs again in a process of its own.
 
+pub use crate::environment::{in_child, installed};
 use spanwise_sampler::gpu::{Gauge, Identity, Metric, Monitor};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
 
 pub const GIB: f64 = (1u64 << 30) as f64;
-const IN_CHILD: &str = "SPANWISE_TEST_IN_CHILD";
-
-/// Something that `tests/install` provides.
-pub fn installed(path: &str) -> PathBuf {
-    let cache = std::env::var("XDG_CACHE_HOME")
-        .unwrap_or(format!("{}/.cache", std::env::var("HOME").unwrap()));
-    let path = Path::new(&cache).join("spanwise-tests").join(path);
-    assert!(path.exists(), "{} is missing: run tests/install", path.display());
-    path
-}
 
 /// Builds a file of `tests/metrics`.
 pub fn compile(source: &str, headers: &str, flags: &[&str], output: &Path) {
@@ -36,19 +27,6 @@ pub fn with_libraries(prepare: impl FnOnce(&Path), test: impl FnOnce()) {
         command
     };
     in_child(start, test);
-}
-
-/// Runs `test` in a new process, which `start` sets up given an empty folder and this program.
-pub fn in_child(start: impl FnOnce(&Path, &Path) -> Command, test: impl FnOnce()) {
-    if std::env::var_os(IN_CHILD).is_some() {
-        return test();
-    }
-    let folder = tempfile::tempdir().unwrap();
-    let mut command = start(folder.path(), &std::env::current_exe().unwrap());
-    command.env(IN_CHILD, "1").args(["--exact", std::thread::current().name().unwrap()]);
-    let output = command.output().unwrap();
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && said.contains(" 1 passed"), "{}\n{said}", output.status);
 }
 
 /// A value for every metric.
