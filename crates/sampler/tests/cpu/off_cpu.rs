@@ -4,7 +4,7 @@ use std::process::Command;
 
 use spanwise_sampler::cpu::{Options, Sampler};
 
-use crate::programs::Programs;
+use crate::programs::{Programs, on_one_cpu};
 use crate::recording::{FAST, Program, Recording, Session, has_in_order, now};
 
 /// Of `waits.c`.
@@ -58,12 +58,8 @@ fn threads_that_were_asleep_before_the_attach_are_found() {
 fn sharing_a_cpu_shows_as_preemption_and_no_sample_falls_in_a_wait() {
     let programs = Programs::new();
     programs.build("split.c");
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let allowed = status.lines().find(|line| line.starts_with("Cpus_allowed_list")).unwrap();
-    let mut pair = Command::new("taskset");
-    pair.args(["-c", allowed.rsplit(['\t', ',', '-']).next().unwrap()]);
-    pair.args(["sh", "-c", "./program & ./program; wait"]).current_dir(programs.path(""));
-    let recording = Recording::of(&mut pair);
+    let mut pair = on_one_cpu("./program & ./program; wait");
+    let recording = Recording::of(pair.current_dir(programs.path("")));
     let thread = recording.whole_through(&["major"])[0].thread;
     let waits: Vec<_> = recording.waits.iter().filter(|wait| wait.thread == thread).collect();
     assert!(waits.iter().filter(|wait| wait.preempted && wait.stack.is_none()).count() > 10);

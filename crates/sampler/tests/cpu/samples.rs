@@ -1,10 +1,10 @@
 //! Native stacks on the CPU.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use spanwise_sampler::cpu::{Frame, Options, Sampler};
 
-use crate::programs::Programs;
+use crate::programs::{Programs, on_one_cpu};
 use crate::recording::{FAST, Program, Recording, Session, now};
 
 #[test]
@@ -118,11 +118,11 @@ fn samples_that_do_not_fit_are_counted() {
 fn sampling_recovers_when_even_forks_and_mappings_were_lost() {
     let programs = Programs::new();
     programs.build("waits.c");
-    // The script's output ends once the rings are full and the program has been started.
-    let script =
-        "exec 3<&0; for i in $(seq 3000); do /bin/true; done; ./program <&3 >&- & exec >&-; wait";
-    let mut shell = Command::new("sh");
-    shell.args(["-c", script]);
+    // Each renaming makes a record. The output ends once the ring is full and the program started.
+    let mut shell = on_one_cpu(
+        "for i in $(seq 100000); do printf x >/proc/$$/comm; done
+         exec 3<&0; ./program <&3 >&- & exec >&-; wait",
+    );
     let mut session =
         Session::start(shell.current_dir(programs.path("")).stdout(Stdio::piped()), FAST);
     std::io::read_to_string(session.program.0.stdout.take().unwrap()).unwrap();

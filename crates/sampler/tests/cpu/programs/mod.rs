@@ -43,3 +43,12 @@ impl Programs {
         self.build_as("program", arguments)
     }
 }
+
+/// Runs a shell script.
+pub fn on_one_cpu(script: &str) -> Command {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let allowed = status.lines().find(|line| line.starts_with("Cpus_allowed_list")).unwrap();
+    let mut command = Command::new("taskset");
+    command.args(["-c", allowed.rsplit(['\t', ',', '-']).next().unwrap(), "sh", "-c", script]);
+    command
+}
