@@ -1,6 +1,7 @@
 //! What the recorder measures from outside the profiled program, at intervals.
 
 mod arch;
+pub mod counters;
 pub mod cpu;
 pub mod gpu;
 mod perf_event;
