@@ -60,7 +60,7 @@ pub struct OffCpu {
     /// The thread was not seen to run at `end`. A long wait comes in pieces, one a second, so that
     /// a deadlock is on record however the job ends.
     pub unfinished: bool,
-    /// Blocked threads are looked at once a period, so a wait shorter than that may have none.
+    /// Blocked threads are looked at every 5 to 20 ms, so a shorter wait may have none.
     pub stack: Option<Stack>,
 }
 
@@ -71,6 +71,7 @@ pub struct Stack {
     /// Outer frames are missing, though the outer Python frames may be there.
     pub cut: bool,
     /// The Python frames were read a moment after the native ones, while the thread ran on.
+    /// If they changed too fast to be read, the interpreter's native frames stand in for them.
     pub approximate: bool,
 }
 

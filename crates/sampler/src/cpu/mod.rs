@@ -21,6 +21,7 @@ mod files;
 mod jit;
 mod memory;
 mod output;
+mod pace;
 mod perf;
 mod polling;
 mod process;
@@ -32,13 +33,11 @@ mod waits;
 pub use event::{Event, Frame, Function, FunctionId, Nanos, OffCpu, Sample, Stack, Thread};
 pub use jit::jit_variables;
 
-use std::time::Duration;
-
 use spanwise_symbols::Registers;
 
 use crate::perf_event::{Subject, explain};
 use crate::procfs;
-use clock::MILLISECOND;
+use pace::Pace;
 use perf::Perf;
 use polling::Polling;
 use record::{Change, Record};
@@ -79,8 +78,7 @@ impl Options {
 pub struct Sampler {
     source: Source,
     tracker: Tracker,
-    tick: Nanos,
-    next_tick: Nanos,
+    pace: Pace,
     horizon: Nanos,
 }
 
@@ -152,8 +150,7 @@ impl Sampler {
                 perf.stack_bytes()
             ));
         }
-        let tick = options.period().clamp(MILLISECOND, 20 * MILLISECOND);
-        Self { source, tracker, tick, next_tick: 0, horizon: clock::now() }
+        Self { source, tracker, pace: Pace::new(options), horizon: clock::now() }
     }
 
     /// If not, time in system calls and faults has no samples. That is so for most users, unless
@@ -169,21 +166,18 @@ impl Sampler {
 
     /// Waits until there is work, for 20 ms at most, and does it.
     pub fn poll(&mut self) -> Vec<Event> {
-        let timeout = Duration::from_nanos(self.next_tick.saturating_sub(clock::now()));
+        let timeout = self.pace.timeout(clock::now(), self.tracker.last_python_sample);
         match &self.source {
             Source::Perf(perf) => perf.wait(timeout),
             Source::Polling(_) => std::thread::sleep(timeout),
         }
         let now = clock::now();
-        let is_tick = self.next_tick <= now;
+        let is_tick = self.pace.take_tick(now);
         if !matches!(&self.source, Source::Polling(polling) if now < polling.next) {
             self.catch_up(now);
             if is_tick {
                 self.tracker.tick(now);
             }
-        }
-        if is_tick {
-            self.next_tick = now + self.tick;
         }
         std::mem::take(&mut self.tracker.shared.output.events)
     }

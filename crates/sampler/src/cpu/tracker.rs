@@ -22,6 +22,7 @@ const SURVEY_SPACING: Nanos = 200 * MILLISECOND;
 
 pub struct Tracker {
     pub shared: Shared,
+    pub last_python_sample: Option<Nanos>,
     processes: FxHashMap<u32, Process>,
     waits: Waits,
     wants_waits: bool,
@@ -34,6 +35,7 @@ impl Tracker {
     pub fn new(options: &Options) -> Self {
         Self {
             shared: Shared { wants_python: options.python, ..Shared::default() },
+            last_python_sample: None,
             processes: FxHashMap::default(),
             waits: Waits::default(),
             wants_waits: options.off_cpu,
@@ -92,7 +94,8 @@ impl Tracker {
         let (process, shared) = self.process(thread.pid, time);
         let native = process.unwind(registers, bytes, shared);
         let stack = process.complete(thread.tid, native, true, &mut shared.output);
-        shared.output.events.push(Event::Sample(Sample { thread, time, in_kernel, stack }));
+        self.last_python_sample = stack.approximate.then_some(time).or(self.last_python_sample);
+        self.shared.output.events.push(Event::Sample(Sample { thread, time, in_kernel, stack }));
     }
 
     /// The work that no record sets off. Every record up to `time` must have been applied.

@@ -12,7 +12,7 @@ use perf_event_open_sys::bindings::{self, perf_event_attr};
 use spanwise_symbols::Registers;
 
 use crate::cpu::record::{Change, Record};
-use crate::cpu::{Options, Thread};
+use crate::cpu::{Options, Thread, pace};
 use crate::procfs::Code;
 use crate::{arch, perf_event};
 
@@ -56,8 +56,7 @@ pub fn sampling(options: &Options, stack_bytes: usize) -> perf_event_attr {
     attributes.sample_type = FIELDS.bits();
     attributes.sample_regs_user = REGISTERS;
     attributes.sample_stack_user = stack_bytes as u32;
-    // Python's frames are not in the sample, and grow stale by the microsecond.
-    attributes.__bindgen_anon_2.wakeup_events = options.python.into();
+    attributes.__bindgen_anon_2.wakeup_events = pace::wakes_on_each_sample(options).into();
     attributes.set_sample_id_all(1);
     attributes.set_mmap(1);
     attributes.set_mmap2(1);

@@ -9,8 +9,10 @@ mod sizes;
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::fd::AsFd;
 use std::time::Duration;
 
+use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use perf_event_open_sys::bindings::{PERF_FORMAT_LOST, perf_event_attr};
 
@@ -72,9 +74,11 @@ impl Perf {
     }
 
     pub fn wait(&self, timeout: Duration) {
-        let timeout = EpollTimeout::from(timeout.as_micros().div_ceil(1000).min(1000) as u16);
-        // Being interrupted only makes the next drain early.
-        let _ = self.wakeups.wait(&mut [EpollEvent::empty(); 64], timeout);
+        // `epoll_wait` counts only in milliseconds. Being interrupted just makes a drain early.
+        let mut any = [PollFd::new(self.wakeups.0.as_fd(), PollFlags::POLLIN)];
+        if ppoll(&mut any, Some(timeout.into()), None) == Ok(1) {
+            let _ = self.wakeups.wait(&mut [EpollEvent::empty(); 64], EpollTimeout::ZERO);
+        }
     }
 
     /// The records up to `time`, in order. If that was read before this call, no record is handed on

@@ -9,6 +9,8 @@ use crate::cpu::memory::Snapshot;
 const MAX_FRAMES: usize = 2000;
 const MAX_THREADS: usize = 4096;
 const MAX_INTERPRETERS: usize = 64;
+/// No thread state is larger.
+const STATE_BYTES: u64 = 512;
 /// The owners from this one up mark frames that the interpreter keeps on the C stack.
 const FIRST_SHIM_OWNER: u8 = 3;
 /// From 3.14 the low bits of a reference are flags.
@@ -45,7 +47,13 @@ pub fn find_state(runtime: u64, tid: u32, layout: &Layout, memory: &mut Snapshot
 /// This goes through glibc's record of the thread, since 3.10 keeps no id and later versions may
 /// keep the parent's after a fork.
 pub fn is_running_in(state: u64, tid: u32, layout: &Layout, memory: &mut Snapshot) -> bool {
-    top(state, layout, memory).is_some_and(|frame| frame != 0)
+    let has_frames = match layout.top {
+        Top::At(offset) => memory.word(state, offset).is_some_and(|frame| frame != 0),
+        // What lies behind is on the C stack, and changes too fast to go by. An idle state points
+        // into itself.
+        Top::Behind(offset, _) => memory.word(state, offset).is_some_and(|it| it.wrapping_sub(state) > STATE_BYTES),
+    };
+    has_frames
         && memory.word(state, layout.pthread).and_then(|it| memory.array(it, arch::PTHREAD_TID))
             == Some(tid.to_le_bytes())
 }
@@ -93,7 +101,7 @@ pub fn read(
         return Some((runs, true));
     }
     // The last `CFrame` is the thread state's own.
-    (frames.is_empty() && c_frames.len() <= 1).then_some((runs, false))
+    (!runs.is_empty() && frames.is_empty() && c_frames.len() <= 1).then_some((runs, false))
 }
 
 fn top(state: u64, layout: &Layout, memory: &mut Snapshot) -> Option<u64> {

@@ -82,7 +82,7 @@ impl Interpreter {
         self.threads.remove(&tid);
     }
 
-    /// `None` if the thread has no Python frames, or they cannot be read.
+    /// `None` if the thread is not known to be running Python code.
     pub fn merge(
         &mut self,
         pid: u32,
@@ -102,14 +102,8 @@ impl Interpreter {
             output.remark_on_ptrace();
         }
         let (layout, state) = found?;
-        let (runs, is_too_deep) = (0..ATTEMPTS).find_map(|_| {
-            self.runs(
-                state,
-                &layout,
-                &mut std::mem::replace(&mut memory, Snapshot::of(pid)),
-                output,
-            )
-        })?;
+        let attempt = |_| self.runs(state, &layout, &mut std::mem::replace(&mut memory, Snapshot::of(pid)), output);
+        let (runs, is_too_deep) = (0..ATTEMPTS).find_map(attempt).unwrap_or_default();
         let frames = merge::merge(native, runs, self.module);
         Some(Stack { frames, cut: is_cut || is_too_deep, approximate: false })
     }
