@@ -101,6 +101,7 @@ impl Sampler {
     /// for each present thread on each CPU, so raise the limit on them first.
     pub fn attach(pids: &[u32], options: Options) -> Result<Self, String> {
         let mut perf = Perf::open(&options)?;
+        let start = clock::now();
         let list = |pid| procfs::threads(pid).into_iter().map(move |tid| Thread { pid, tid });
         // Listed first, since a thread born of one that is followed would be followed twice.
         let threads: Vec<_> = procfs::with_descendants(pids).into_iter().flat_map(list).collect();
@@ -121,6 +122,7 @@ impl Sampler {
             return Err(refusals.pop().unwrap_or("there is no such process".into()));
         }
         let mut sampler = Self::new(Source::Perf(perf.into()), &options);
+        sampler.horizon = start;
         for reason in refusals {
             sampler
                 .tracker
@@ -129,7 +131,7 @@ impl Sampler {
                 .remark(format!("Some CPU samples are missing: {reason}."));
         }
         for thread in followed {
-            sampler.tracker.apply(Record { thread, time: sampler.horizon, change: Change::Found });
+            sampler.tracker.apply(Record { thread, time: start, change: Change::Found });
         }
         Ok(sampler)
     }
@@ -159,7 +161,8 @@ impl Sampler {
         matches!(&self.source, Source::Perf(perf) if perf.sees_kernel())
     }
 
-    /// No later event from [`Self::poll`] has a time, or an end, before this.
+    /// No later event from [`Self::poll`] has a time, or an end, before this, unless the kernel
+    /// was writing its record at that very moment.
     pub fn horizon(&self) -> Nanos {
         self.horizon
     }

@@ -83,3 +83,14 @@ fn it_works_as_the_first_process_of_a_container() {
         assert_both_waits(&mut Session::start(&mut programs.build("waits.c"), FAST));
     });
 }
+
+#[test]
+fn a_process_whose_memory_is_closed_is_remarked_on() {
+    unprivileged(61006, "env", || {
+        let set_undumpable = "import ctypes; ctypes.CDLL(None).prctl(4, 0); open(0).read()";
+        let mut session =
+            Session::start(Command::new("/usr/bin/python3").args(["-c", set_undumpable]), FAST);
+        session.poll_until(|session| !session.recording.remarks.is_empty());
+        assert!(matches!(&session.finish().remarks[..], [one] if one.contains("ptrace_scope")));
+    });
+}

@@ -103,6 +103,27 @@ fn an_interpreter_with_process_ids_of_its_own_is_read() {
 }
 
 #[test]
+fn at_the_default_rate_too_the_time_is_split_rightly() {
+    let programs = Programs::new();
+    let mut python = Command::new("/usr/bin/python3");
+    Session::start(python.arg(programs.path("busy.py")), Options::default())
+        .finish()
+        .assert_split_75_to_25("work");
+}
+
+#[test]
+fn very_deep_recursion_keeps_its_innermost_frames() {
+    let script = "import os, sys\nsys.setrecursionlimit(9999)\n\
+                  def down(n): down(n - 1) if n else os.read(0, 1)\ndown(5000)";
+    for version in ["3.11", "3.14"] {
+        let mut python = Command::new(installed(&format!("python-{version}/bin/python")));
+        let mut session = Session::start(python.args(["-c", script]), FAST);
+        let stack = session.wait_in("down").stack.unwrap();
+        assert!(stack.cut && has_in_order(&session.recording.names(&stack), &["down"; 1000]));
+    }
+}
+
+#[test]
 fn python_frames_can_be_left_out() {
     let programs = Programs::new();
     let mut python = Command::new("/usr/bin/python3");

@@ -35,3 +35,27 @@ impl Tail {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn unused_bytes_come_again_and_an_old_file_is_refused() {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        let mut tail = Tail::open(file.path(), SystemTime::UNIX_EPOCH).unwrap();
+        let mut seen = Vec::new();
+        for piece in ["abc", "", "de"] {
+            file.write_all(piece.as_bytes()).unwrap();
+            tail.catch_up(|bytes| {
+                seen.push(bytes.to_vec());
+                2
+            });
+        }
+        assert_eq!(seen, [b"abc", b"cde"]);
+        assert!(Tail::open(file.path(), SystemTime::now() + Duration::from_secs(60)).is_none());
+    }
+}

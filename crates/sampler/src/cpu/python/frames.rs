@@ -51,7 +51,9 @@ pub fn is_running_in(state: u64, tid: u32, layout: &Layout, memory: &mut Snapsho
         Top::At(offset) => memory.word(state, offset).is_some_and(|frame| frame != 0),
         // What lies behind is on the C stack, and changes too fast to go by. An idle state points
         // into itself.
-        Top::Behind(offset, _) => memory.word(state, offset).is_some_and(|it| it.wrapping_sub(state) > STATE_BYTES),
+        Top::Behind(offset, _) => {
+            memory.word(state, offset).is_some_and(|it| it.wrapping_sub(state) > STATE_BYTES)
+        }
     };
     has_frames
         && memory.word(state, layout.pthread).and_then(|it| memory.array(it, arch::PTHREAD_TID))

@@ -28,7 +28,7 @@ use frames::Run;
 use layout::Layout;
 
 /// A reading is spoiled when the thread calls or returns in the middle of it.
-const ATTEMPTS: usize = 8;
+const ATTEMPTS: usize = 24;
 
 pub struct Interpreter {
     module: ModuleId,
@@ -102,7 +102,14 @@ impl Interpreter {
             output.remark_on_ptrace();
         }
         let (layout, state) = found?;
-        let attempt = |_| self.runs(state, &layout, &mut std::mem::replace(&mut memory, Snapshot::of(pid)), output);
+        let attempt = |_| {
+            self.runs(
+                state,
+                &layout,
+                &mut std::mem::replace(&mut memory, Snapshot::of(pid)),
+                output,
+            )
+        };
         let (runs, is_too_deep) = (0..ATTEMPTS).find_map(attempt).unwrap_or_default();
         let frames = merge::merge(native, runs, self.module);
         Some(Stack { frames, cut: is_cut || is_too_deep, approximate: false })
