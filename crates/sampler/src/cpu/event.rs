@@ -71,7 +71,7 @@ pub struct Stack {
     /// Outer frames are missing, though the outer Python frames may be there.
     pub cut: bool,
     /// The Python frames were read a moment after the native ones, while the thread ran on.
-    /// If they changed too fast to be read, the interpreter's native frames stand in for them.
+    /// The interpreter's native frames stand in for any that changed too fast to be read.
     pub approximate: bool,
 }
 

@@ -31,6 +31,10 @@ impl Snapshot {
         Self { pid, pages: FxHashMap::default(), was_refused: false }
     }
 
+    pub fn forget(&mut self) {
+        self.pages.clear();
+    }
+
     pub fn word(&mut self, base: u64, offset: u64) -> Option<u64> {
         self.array(base, offset).map(u64::from_le_bytes)
     }

@@ -47,9 +47,19 @@ fn assert_split_when_running(python: &Path) {
     assert!(samples.len() * 10 >= in_thread.count() * 9);
 }
 
+fn assert_sound_in_tight_calls(python: &Path) {
+    let programs = Programs::new();
+    let recording = Recording::of(Command::new(python).arg(programs.path("calls.py")));
+    let samples = recording.whole_through(&["churn", "<module>"]);
+    let span = samples[0].time..=samples[samples.len() - 1].time;
+    let all = recording.samples.iter().filter(|sample| span.contains(&sample.time)).count();
+    assert!(samples.len() * 10 >= all * 9, "{} of {all}", samples.len());
+}
+
 fn check(python: PathBuf) {
     assert_exact_when_blocked(&mut Command::new(&python));
     assert_split_when_running(&python);
+    assert_sound_in_tight_calls(&python);
 }
 
 #[test]

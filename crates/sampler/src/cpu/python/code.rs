@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::frames::RawFrame;
+use super::frames::{RawFrame, Run};
 use super::layout::Layout;
 use super::lines::line_of;
 use crate::cpu::memory::Snapshot;
@@ -55,8 +55,22 @@ impl Codes {
         Self::new(self.code_type)
     }
 
-    /// Appends the frame. `None` means that it has no code object, so the stack was misread.
+    /// `None` means that a frame has no code object, so the stack was misread.
     pub fn describe(
+        &mut self,
+        run: &Run<RawFrame>,
+        layout: &Layout,
+        memory: &mut Snapshot,
+        output: &mut Output,
+    ) -> Option<Run<Frame>> {
+        let mut frames = Vec::with_capacity(run.frames.len());
+        for &raw in &run.frames {
+            self.append(raw, layout, memory, output, &mut frames)?;
+        }
+        Some(Run { anchor: run.anchor, frames })
+    }
+
+    fn append(
         &mut self,
         raw: RawFrame,
         layout: &Layout,

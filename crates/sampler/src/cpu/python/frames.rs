@@ -7,6 +7,7 @@ use crate::cpu::memory::Snapshot;
 
 /// Twice Python's usual limit on recursion.
 const MAX_FRAMES: usize = 2000;
+const MAX_STARTS: usize = 64;
 const MAX_THREADS: usize = 4096;
 const MAX_INTERPRETERS: usize = 64;
 /// No thread state is larger.
@@ -18,6 +19,7 @@ const TAG_BITS: u64 = 3;
 
 #[derive(Clone, Copy)]
 pub struct RawFrame {
+    pub address: u64,
     pub code: u64,
     pub instruction: u64,
 }
@@ -27,6 +29,46 @@ pub struct Run<F> {
     /// An address in that call's native frame.
     pub anchor: u64,
     pub frames: Vec<F>,
+}
+
+/// Where a reading begins: a frame, and up to 3.11 the `CFrame` that runs it.
+#[derive(Clone, Copy)]
+pub struct Start {
+    frame: u64,
+    c_frame: u64,
+}
+
+impl Start {
+    pub fn innermost(state: u64, layout: &Layout, memory: &mut Snapshot) -> Option<Self> {
+        let (Top::At(offset) | Top::Behind(offset, _)) = layout.top;
+        let c_frame = match (layout.entry, layout.top) {
+            (Entry::CFrames { first: at, .. }, _) | (_, Top::Behind(at, _)) => {
+                memory.word(state, at)?
+            }
+            _ => 0,
+        };
+        Self { frame: memory.word(state, offset)?, c_frame }.renewed(layout, memory)
+    }
+
+    /// The outer runs of a good reading, innermost first. They are likely to last until the next.
+    pub fn of_runs(runs: &[Run<RawFrame>], layout: &Layout) -> Vec<Self> {
+        // Later versions need none, as their one list cannot disagree with another.
+        let count = if matches!(layout.entry, Entry::CFrames { .. }) { MAX_STARTS } else { 0 };
+        let start = |run: &Run<RawFrame>| {
+            Some(Self { frame: run.frames.first()?.address, c_frame: run.anchor })
+        };
+        runs[runs.len().saturating_sub(count)..].iter().filter_map(start).collect()
+    }
+
+    /// With the frame that the `CFrame` runs now, in the versions where it tells.
+    pub fn renewed(self, layout: &Layout, memory: &mut Snapshot) -> Option<Self> {
+        match layout.top {
+            Top::At(_) => Some(self),
+            Top::Behind(_, offset) => {
+                Some(Self { frame: memory.word(self.c_frame, offset)?, ..self })
+            }
+        }
+    }
 }
 
 /// The anchor of frames whose call lies beyond what was read.
@@ -52,7 +94,7 @@ pub fn is_running_in(state: u64, tid: u32, layout: &Layout, memory: &mut Snapsho
         // What lies behind is on the C stack, and changes too fast to go by. An idle state points
         // into itself.
         Top::Behind(offset, _) => {
-            memory.word(state, offset).is_some_and(|it| it.wrapping_sub(state) > STATE_BYTES)
+            memory.word(state, offset).is_some_and(|it| !is_within(state, it))
         }
     };
     has_frames
@@ -63,21 +105,25 @@ pub fn is_running_in(state: u64, tid: u32, layout: &Layout, memory: &mut Snapsho
 /// The runs, innermost first, and whether outer ones are left out. `None` if they do not add up.
 pub fn read(
     state: u64,
+    start: Start,
     layout: &Layout,
     memory: &mut Snapshot,
 ) -> Option<(Vec<Run<RawFrame>>, bool)> {
-    let addresses = list(top(state, layout, memory)?, layout.caller, MAX_FRAMES, memory);
+    let addresses = list(start.frame, layout.caller, MAX_FRAMES, memory);
+    let (last, others) = addresses.split_last()?;
+    if others.contains(last) {
+        return None;
+    }
     let is_cut = addresses.len() == MAX_FRAMES;
     let mut c_frames = match layout.entry {
-        Entry::CFrames { first, previous, .. } => {
-            list(memory.word(state, first)?, previous, MAX_FRAMES + 1, memory)
-        }
-        Entry::Shims { .. } => Vec::new(),
+        Entry::CFrames { previous, .. } => list(start.c_frame, previous, MAX_FRAMES + 1, memory),
+        Entry::Shims { .. } => vec![state],
     }
     .into_iter();
     let (mut runs, mut frames) = (Vec::new(), Vec::new());
     for address in addresses {
         let raw = RawFrame {
+            address,
             code: memory.word(address, layout.code)? & !TAG_BITS,
             instruction: memory.word(address, layout.instruction)?,
         };
@@ -103,16 +149,12 @@ pub fn read(
         return Some((runs, true));
     }
     // The last `CFrame` is the thread state's own.
-    (!runs.is_empty() && frames.is_empty() && c_frames.len() <= 1).then_some((runs, false))
+    let ends_well = matches!(c_frames.as_slice(), &[last] if is_within(state, last));
+    (ends_well && frames.is_empty()).then_some((runs, false))
 }
 
-fn top(state: u64, layout: &Layout, memory: &mut Snapshot) -> Option<u64> {
-    match layout.top {
-        Top::At(offset) => memory.word(state, offset),
-        Top::Behind(first, second) => {
-            memory.word(state, first).and_then(|it| memory.word(it, second))
-        }
-    }
+fn is_within(state: u64, address: u64) -> bool {
+    address.wrapping_sub(state) < STATE_BYTES
 }
 
 fn list(first: u64, link: u64, limit: usize, memory: &mut Snapshot) -> Vec<u64> {

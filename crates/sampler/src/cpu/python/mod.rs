@@ -24,11 +24,11 @@ use super::process::Placed;
 use super::{Frame, Stack};
 use crate::procfs;
 use code::Codes;
-use frames::Run;
+use frames::{Run, Start};
 use layout::Layout;
 
 /// A reading is spoiled when the thread calls or returns in the middle of it.
-const ATTEMPTS: usize = 24;
+const ATTEMPTS: usize = 8;
 
 pub struct Interpreter {
     module: ModuleId,
@@ -46,6 +46,9 @@ struct Known {
     own_tid: u32,
     /// Where its state was last found.
     state: Option<u64>,
+    /// Tight calls and generators can spoil every attempt. The frames outside them are then read
+    /// from one of these.
+    footholds: Vec<Start>,
 }
 
 impl Interpreter {
@@ -102,15 +105,8 @@ impl Interpreter {
             output.remark_on_ptrace();
         }
         let (layout, state) = found?;
-        let attempt = |_| {
-            self.runs(
-                state,
-                &layout,
-                &mut std::mem::replace(&mut memory, Snapshot::of(pid)),
-                output,
-            )
-        };
-        let (runs, is_too_deep) = (0..ATTEMPTS).find_map(attempt).unwrap_or_default();
+        let (runs, is_too_deep) =
+            self.runs(tid, state, &layout, memory, output).unwrap_or_default();
         let frames = merge::merge(native, runs, self.module);
         Some(Stack { frames, cut: is_cut || is_too_deep, approximate: false })
     }
@@ -130,8 +126,8 @@ impl Interpreter {
     }
 
     fn state(&mut self, tid: u32, layout: &Layout, memory: &mut Snapshot) -> Option<u64> {
-        let new = || Known { own_tid: procfs::own_id(tid), state: None };
-        let Known { own_tid, state } = self.threads.entry(tid).or_insert_with(new);
+        let new = || Known { own_tid: procfs::own_id(tid), state: None, footholds: Vec::new() };
+        let Known { own_tid, state, .. } = self.threads.entry(tid).or_insert_with(new);
         if !state.is_some_and(|state| frames::is_running_in(state, *own_tid, layout, memory)) {
             *state = frames::find_state(self.runtime, *own_tid, layout, memory);
         }
@@ -140,20 +136,30 @@ impl Interpreter {
 
     fn runs(
         &mut self,
+        tid: u32,
         state: u64,
         layout: &Layout,
-        memory: &mut Snapshot,
+        mut memory: Snapshot,
         output: &mut Output,
     ) -> Option<(Vec<Run<Frame>>, bool)> {
-        let (raw_runs, is_cut) = frames::read(state, layout, memory)?;
-        let mut runs = Vec::with_capacity(raw_runs.len());
-        for Run { anchor, frames: raw_frames } in raw_runs {
-            let mut frames = Vec::with_capacity(raw_frames.len());
-            for raw in raw_frames {
-                self.codes.describe(raw, layout, memory, output, &mut frames)?;
+        let footholds = &mut self.threads.get_mut(&tid)?.footholds;
+        let mut read = |start: Option<Start>, memory: &mut Snapshot| {
+            let (raw, is_cut) = frames::read(state, start?, layout, memory)?;
+            let describe = |run| self.codes.describe(run, layout, memory, output);
+            let runs = raw.iter().map(describe).collect::<Option<Vec<_>>>()?;
+            Some(((runs, is_cut), Start::of_runs(&raw, layout)))
+        };
+        for _ in 0..ATTEMPTS {
+            if let Some((found, starts)) =
+                read(Start::innermost(state, layout, &mut memory), &mut memory)
+            {
+                *footholds = starts;
+                return Some(found);
             }
-            runs.push(Run { anchor, frames });
+            memory.forget();
         }
-        Some((runs, is_cut))
+        footholds
+            .iter()
+            .find_map(|start| Some(read(start.renewed(layout, &mut memory), &mut memory)?.0))
     }
 }

@@ -12,7 +12,7 @@ macro_rules! sources {
 
 const SOURCES: &[(&str, &str)] = sources!(
     "burn.h" "clock.c" "copies_stack.c" "deep.c" "denied.c" "family.c" "jit.c" "loads.c" "plugin.c"
-    "split.c" "waits.c" "busy.jl" "busy.py" "waits.py"
+    "split.c" "waits.c" "busy.jl" "busy.py" "calls.py" "waits.py"
 );
 
 pub struct Programs(TempDir);
