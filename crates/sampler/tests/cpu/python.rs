@@ -50,7 +50,7 @@ fn assert_split_when_running(python: &Path) {
 fn assert_sound_in_tight_calls(python: &Path) {
     let programs = Programs::new();
     let recording = Recording::of(Command::new(python).arg(programs.path("calls.py")));
-    let samples = recording.whole_through(&["churn", "<module>"]);
+    let samples = recording.through(&["churn", "<module>", "Py_RunMain"]);
     let span = samples[0].time..=samples[samples.len() - 1].time;
     let all = recording.samples.iter().filter(|sample| span.contains(&sample.time)).count();
     assert!(samples.len() * 10 >= all * 9, "{} of {all}", samples.len());
