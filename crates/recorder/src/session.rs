@@ -68,6 +68,7 @@ fn describe(options: &Options) -> Recording {
         job: job::own_job(),
         rank: job::own_rank(),
         environment: job::stored_environment(),
+        sample_period: 0,
         start: clock::now(),
         real_time: clock::real_time(),
     }

@@ -58,6 +58,8 @@ pub struct Recording {
     pub start: Nanos,
     /// Nanoseconds since 1970 at `start`.
     pub real_time: u64,
+    /// The time that each sample stands for; zero if there are none.
+    pub sample_period: Nanos,
     /// Only an allow-list.
     pub environment: BTreeMap<String, String>,
 }
@@ -102,6 +104,10 @@ pub struct Track {
 #[serde(rename_all = "snake_case")]
 pub enum TrackKind {
     Thread {
+        tid: u32,
+    },
+    /// The samples and the blocked time of a thread. The name is the thread's.
+    Cpu {
         tid: u32,
     },
     /// A stream or hardware queue of a GPU.

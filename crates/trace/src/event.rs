@@ -56,7 +56,7 @@ pub enum Kind {
     Function = 6,
     /// `value` holds the bits of an `f64`, which stands until the track's next value.
     Counter = 7,
-    /// The thread was in the function `name`. `value` is the `StackId` of its stack.
+    /// An instant that stands for one `sample_period` of a thread. `value` is its `StackId`.
     Sample = 8,
     /// The start of the links numbered `value`: this queue's last work before the call `correlation`.
     Signal = 9,
@@ -72,11 +72,13 @@ pub enum Kind {
     Sync = 14,
     /// The driver moved pages of `value` bytes between host and GPU.
     Migration = 15,
+    /// The thread was off the CPU; the name says why. `value` is its `StackId`, if that is known.
+    Blocked = 16,
 }
 
 impl Kind {
     /// In the order of their numbers.
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 17] = [
         Self::Range,
         Self::Mark,
         Self::Call,
@@ -93,6 +95,7 @@ impl Kind {
         Self::Allocation,
         Self::Sync,
         Self::Migration,
+        Self::Blocked,
     ];
 
     /// Whether an event's `value` is a size in bytes.
@@ -117,6 +120,8 @@ bitflags::bitflags! {
         const SERIALIZED = 1 << 2;
         /// The GPU's clock put it before its launch, so it was moved later.
         const CORRECTED = 1 << 3;
+        /// The Python frames of its stack were read a moment after the native ones.
+        const APPROXIMATE = 1 << 4;
     }
 }
 
@@ -140,9 +145,9 @@ impl Event {
         self.end.saturating_sub(self.start)
     }
 
-    /// The stack of a sample, or of a call that has a backtrace.
+    /// The stack of a sample, of blocked time, or of a call that has a backtrace.
     pub fn stack(&self) -> StackId {
-        let has_one = matches!(self.kind, Kind::Call | Kind::Sample);
+        let has_one = matches!(self.kind, Kind::Call | Kind::Sample | Kind::Blocked);
         StackId(if has_one { self.value as u32 } else { 0 })
     }
 

@@ -245,7 +245,12 @@ impl Report {
                     stalls.add(&totals);
                     continue;
                 }
-                Kind::Counter | Kind::Sample | Kind::Signal | Kind::Wait | Kind::Annotation => {
+                Kind::Counter
+                | Kind::Sample
+                | Kind::Blocked
+                | Kind::Signal
+                | Kind::Wait
+                | Kind::Annotation => {
                     continue;
                 }
             };

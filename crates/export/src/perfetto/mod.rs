@@ -118,6 +118,7 @@ impl Slices<'_> {
             Kind::Sync => ("wait", event::SLICE_BEGIN),
             Kind::Migration => ("migration", event::SLICE_BEGIN),
             Kind::Allocation => ("memory", event::INSTANT),
+            Kind::Blocked => ("blocked", event::SLICE_BEGIN),
             Kind::Mark => ("mark", event::INSTANT),
             Kind::Sample => ("sample", event::INSTANT),
             Kind::Annotation => ("annotation", event::INSTANT),
