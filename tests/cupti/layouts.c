@@ -23,6 +23,7 @@ static void put(const void* record, size_t bytes, const char* name) {
 #define CALL(api, id, number, ...)                                                         \
   PUT(CUpti_ActivityAPI, api, NULL, .cbid = CUPTI_##api##_TRACE_CBID_##id, .threadId = 77, \
       .correlationId = number, __VA_ARGS__)
+#define MEMORY(operation, sort, where, size, time) PUT(Memory, MEMORY2, NULL, .memoryOperationType = CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_##operation, .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_##sort, .address = where, .bytes = size, .timestamp = 1000000 * (time), .deviceId = 3)
 #define ON(stream, number) .deviceId = 3, .streamId = stream, .correlationId = number
 
 _Static_assert(offsetof(Kernel, name) == offsetof(CUpti_ActivityKernel9, name),
@@ -54,5 +55,10 @@ int main(void) {
   PUT(MemcpyPtoP, MEMCPY2, NULL, AT(32, 34), ON(8, 107), .bytes = 1002,
       .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, .graphNodeId = 903);
   PUT(Memset, MEMSET, NULL, AT(35, 38), ON(8, 108), .bytes = 1003, .graphNodeId = 904);
+  PUT(GraphTrace, GRAPH_TRACE, NULL, AT(40, 44), ON(9, 110), .graphId = 6);
+  MEMORY(ALLOCATION, DEVICE, 0x1000, 500, 3);
+  MEMORY(ALLOCATION, PINNED, 0x2000, 70, 4);
+  MEMORY(ALLOCATION, DEVICE, 0x3000, 20, 5);
+  MEMORY(RELEASE, DEVICE, 0x1000, 500, 6);
   PUT(Kernel, CONCURRENT_KERNEL, "unfinished", ON(7, 109));
 }

@@ -7,9 +7,10 @@
 mod busy;
 pub mod gpus;
 pub mod names;
+pub mod profile;
 mod report;
 pub mod stacks;
 mod summary;
 
-pub use report::{Part, Report, TextOptions};
+pub use report::{Part, Report, TextOptions, Tree};
 pub use summary::Summary;

@@ -51,6 +51,13 @@ pub fn full(kind: Kind, name: &[u8]) -> Cow<'_, str> {
 }
 
 fn demangle(name: &[u8]) -> Option<String> {
+    // Rust's older mangling is C++'s with a hash at the end.
+    let may_be_rust = name.starts_with(b"_R")
+        || name.ends_with(b"E")
+            && name.rchunks(20).next().is_some_and(|end| end.starts_with(b"17h"));
+    if may_be_rust && let Ok(rust) = rustc_demangle::try_demangle(str::from_utf8(name).ok()?) {
+        return Some(format!("{rust:#}"));
+    }
     let symbol = Symbol::new_with_options(
         name.starts_with(b"_Z").then_some(name)?,
         &ParseOptions::default().recursion_limit(MAX_NESTING),

@@ -29,7 +29,8 @@ pub fn frames(catalog: &Catalog, stack: StackId) -> Vec<Frame> {
     catalog.code.frames(stack).flat_map(|location| frames_at(catalog, location)).collect()
 }
 
-fn frames_at(catalog: &Catalog, id: LocationId) -> Vec<Frame> {
+/// Innermost first.
+pub fn frames_at(catalog: &Catalog, id: LocationId) -> Vec<Frame> {
     let location = catalog.code.locations.get(&id).copied().unwrap_or_default();
     let module = location
         .module
@@ -52,6 +53,6 @@ fn frames_at(catalog: &Catalog, id: LocationId) -> Vec<Frame> {
     )
 }
 
-fn file_name(path: &str) -> &str {
+pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }

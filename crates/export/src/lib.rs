@@ -1,6 +1,10 @@
 //! Writes traces in other tools' formats. Each format is a module, and a line in [`FORMATS`].
 
+mod firefox;
+mod flame_graph;
+mod folded;
 mod perfetto;
+mod pprof;
 mod protobuf;
 
 use spanwise_trace::Trace;
@@ -16,12 +20,38 @@ pub struct Format {
     pub write: fn(&Trace, &mut dyn Write) -> Result<u64, Error>,
 }
 
-pub const FORMATS: &[Format] = &[Format {
-    name: "perfetto",
-    extension: "pftrace",
-    advice: "Open it at https://ui.perfetto.dev",
-    write: perfetto::write,
-}];
+pub const FORMATS: &[Format] = &[
+    Format {
+        name: "perfetto",
+        extension: "pftrace",
+        advice: "Open it at https://ui.perfetto.dev",
+        write: perfetto::write,
+    },
+    Format {
+        name: "folded",
+        extension: "folded",
+        advice: "Open it at https://www.speedscope.app",
+        write: folded::write,
+    },
+    Format {
+        name: "flamegraph",
+        extension: "svg",
+        advice: "Open it in a browser",
+        write: flame_graph::write,
+    },
+    Format {
+        name: "pprof",
+        extension: "pb.gz",
+        advice: "Open it with `go tool pprof`",
+        write: pprof::write,
+    },
+    Format {
+        name: "firefox",
+        extension: "json.gz",
+        advice: "Open it at https://profiler.firefox.com",
+        write: firefox::write,
+    },
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,4 +59,6 @@ pub enum Error {
     Read(#[from] spanwise_trace::Error),
     #[error(transparent)]
     Write(#[from] io::Error),
+    #[error("this format shows CPU samples, and there are none here; try --format perfetto")]
+    NoSamples,
 }

@@ -73,6 +73,7 @@ impl Report {
                             .or_default()
                             .add(totals);
                     }
+                    Detail::Sample(_) | Detail::Blocked(_) => {}
                     Detail::Sent | Detail::Received => {
                         collectives.entry(catalog.text(name)).or_default().add(detail, totals)
                     }

@@ -2,11 +2,13 @@
 
 mod details;
 mod json;
+mod samples;
 mod table;
 mod text;
 mod units;
 mod warnings;
 
+pub use samples::Tree;
 pub use text::TextOptions;
 
 use crate::busy::Busy;
@@ -14,6 +16,7 @@ use crate::summary::{Summary, Totals};
 use crate::{gpus, names};
 use details::{BacktraceRow, CollectiveRow, CounterRow, NodeRow};
 use rustc_hash::FxHashMap;
+use samples::{BlockedRow, SampleRow};
 use serde::Serialize;
 use spanwise_trace::{Catalog, Error, Kind, Nanos, Note, Trace, Window};
 use std::borrow::Cow;
@@ -58,7 +61,17 @@ pub struct Report {
     pub backtraces: Vec<BacktraceRow>,
     pub counters: Vec<CounterRow>,
     pub functions: Vec<Row>,
+    pub sample_count: u64,
+    /// The time that the samples stand for.
+    pub sampled_ns: Nanos,
+    /// How many have Python frames that were read a moment later.
+    pub approximate_samples: u64,
     pub samples: Vec<SampleRow>,
+    /// With each sample charged to its Python frames alone.
+    pub python_samples: Vec<SampleRow>,
+    pub blocked: Vec<BlockedRow>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tree: Option<Vec<SampleRow>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -108,14 +121,6 @@ impl Row {
             unfinished: totals.unfinished,
         }
     }
-}
-
-#[derive(Debug, Serialize)]
-pub struct SampleRow {
-    pub name: String,
-    #[serde(rename = "self")]
-    pub own: u64,
-    pub total: u64,
 }
 
 impl Report {
@@ -189,6 +194,7 @@ impl Report {
         report.add_rows(parts);
         report.add_details(parts);
         report.add_counters(parts);
+        report.add_samples(parts);
         report
     }
 

@@ -13,6 +13,8 @@ const BAR: u64 = 20;
 pub struct TextOptions<'a> {
     /// The most rows in a table.
     pub top: usize,
+    /// Leave out the counters and the blocked time.
+    pub is_brief: bool,
     /// Commands to suggest, each with what it gives.
     pub next: &'a [(&'a str, String)],
 }
@@ -25,10 +27,17 @@ impl Report {
             writeln!(out)?;
         }
         self.write_overview(out)?;
+        if let Some(tree) = &self.tree {
+            return self.write_tree(out, tree);
+        }
         self.write_gpus(out, options.top.max(8))?;
 
         self.write_work(out, options.top)?;
         self.write_details(out, options.top)?;
+        self.write_samples(out, options.top, options.is_brief)?;
+        if !options.is_brief {
+            self.write_counters(out, options.top)?;
+        }
         self.write_backtraces(out, options.top)?;
         if self.events == 0 {
             writeln!(out, "\nNo GPU work or markers were seen.")?;
@@ -96,8 +105,10 @@ impl Report {
             top,
             |row, room| cut(&printable(&row.name), room),
             &columns,
-        )?;
+        )
+    }
 
+    fn write_counters(&self, out: &mut impl Write, top: usize) -> io::Result<()> {
         let name = |row: &CounterRow, room| {
             let gpu = row.gpu.map(|gpu| format!("GPU {gpu} ")).unwrap_or_default();
             let pid =

@@ -1,9 +1,9 @@
-//! Totals that depend on more than a name: by node of a graph, by backtrace, and by collective.
+//! Totals that depend on more than a name: by node of a graph, by stack, and by collective.
 
 use super::Totals;
 use rustc_hash::FxHashMap;
 use spanwise_trace::{
-    Arg, ArgTable, ArgsId, Catalog, Event, Kind, NameId, StackId, Value, key, varint,
+    Arg, ArgTable, ArgsId, Catalog, Event, Flags, Kind, NameId, StackId, Value, key, varint,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +15,9 @@ pub(crate) enum Detail {
         range: NameId,
     },
     Backtrace(StackId),
+    /// The values are how many were approximate.
+    Sample(StackId),
+    Blocked(StackId),
     /// The values of these two are bytes.
     Sent,
     Received,
@@ -50,8 +53,13 @@ impl Details {
                     .or_default()
                     .add(&Totals { values, ..Totals::of(event) })
             };
-            if event.stack() != StackId(0) {
-                add(Detail::Backtrace(event.stack()), 0);
+            match (event.kind, event.stack()) {
+                (Kind::Sample, stack) => {
+                    add(Detail::Sample(stack), event.flags.contains(Flags::APPROXIMATE).into())
+                }
+                (_, StackId(0)) => {}
+                (Kind::Blocked, stack) => add(Detail::Blocked(stack), 0),
+                (_, stack) => add(Detail::Backtrace(stack), 0),
             }
             if event.args == ArgsId(0) {
                 continue;
@@ -81,6 +89,8 @@ impl Details {
                 Detail::Backtrace(stack) => [1, stack.0, 0, 0, 0],
                 Detail::Sent => [2, 0, 0, 0, 0],
                 Detail::Received => [3, 0, 0, 0, 0],
+                Detail::Sample(stack) => [4, stack.0, 0, 0, 0],
+                Detail::Blocked(stack) => [5, stack.0, 0, 0, 0],
             };
             [name.0].into_iter().chain(numbers).for_each(|number| varint::put(out, number.into()));
             totals.save(out);
@@ -102,6 +112,8 @@ impl Details {
                 [1, stack, ..] => Detail::Backtrace(StackId(stack)),
                 [2, ..] => Detail::Sent,
                 [3, ..] => Detail::Received,
+                [4, stack, ..] => Detail::Sample(StackId(stack)),
+                [5, stack, ..] => Detail::Blocked(StackId(stack)),
                 _ => return None,
             };
             details.totals.insert((name, detail), Totals::load(bytes)?);

@@ -66,9 +66,12 @@ impl Summary {
                 (alike, rest) = rest.split_at(totals.count as usize);
                 match first.kind {
                     Kind::Counter => self.counters.entry(run.track).or_default().add(alike),
-                    Kind::Call | Kind::Kernel | Kind::Copy | Kind::Fill => {
-                        self.details.add(alike, &batch.args, catalog)
-                    }
+                    Kind::Call
+                    | Kind::Kernel
+                    | Kind::Copy
+                    | Kind::Fill
+                    | Kind::Sample
+                    | Kind::Blocked => self.details.add(alike, &batch.args, catalog),
                     _ => {}
                 }
             }

@@ -15,6 +15,7 @@ pub mod packet {
     pub const TIMESTAMP_CLOCK_ID: u64 = 58;
     pub const DEFAULTS: u64 = 59;
     pub const TRACK_DESCRIPTOR: u64 = 60;
+    pub const PERF_SAMPLE: u64 = 66;
 
     pub const STATE_CLEARED: u64 = 1;
 }
@@ -71,10 +72,30 @@ pub mod annotation {
     pub const STRING_IID: u64 = 17;
 }
 
+/// `PerfSample`, and then `Callstack`, `Frame` and `Mapping`.
+pub mod sample {
+    pub const PID: u64 = 2;
+    pub const TID: u64 = 3;
+    pub const CALLSTACK_IID: u64 = 4;
+
+    pub const FRAME_IDS: u64 = 2;
+
+    pub const FUNCTION_NAME_ID: u64 = 2;
+    pub const MAPPING_ID: u64 = 3;
+    pub const REL_PC: u64 = 4;
+
+    pub const PATH_STRING_IDS: u64 = 7;
+}
+
 pub mod interned {
     pub const CATEGORIES: u64 = 1;
     pub const EVENT_NAMES: u64 = 2;
     pub const ANNOTATION_NAMES: u64 = 3;
+    pub const FUNCTION_NAMES: u64 = 5;
+    pub const FRAMES: u64 = 6;
+    pub const CALLSTACKS: u64 = 7;
+    pub const MAPPING_PATHS: u64 = 17;
+    pub const MAPPINGS: u64 = 19;
     pub const ANNOTATION_STRINGS: u64 = 29;
 
     pub const IID: u64 = 1;

@@ -3,6 +3,7 @@
 mod annotations;
 mod fields;
 mod packets;
+mod samples;
 mod tracks;
 
 use crate::Error;
@@ -11,6 +12,7 @@ use annotations::{Annotations, Backtraces};
 use fields::{event, interned};
 use packets::Packets;
 use rustc_hash::FxHashMap;
+use samples::Samples;
 use spanwise_analysis::names;
 use spanwise_trace::{Arg, Entry, Event, Kind, LinkKind, NameId, Nanos, Trace, TrackId};
 use std::cmp::Reverse;
@@ -43,6 +45,7 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
         tracks: Tracks::new(trace),
         names: FxHashMap::default(),
         backtraces: Backtraces::default(),
+        samples: Samples::default(),
         ends: BinaryHeap::new(),
         written: 0,
     };
@@ -99,6 +102,7 @@ struct Slices<'a> {
     /// So that each name is demangled once.
     names: FxHashMap<(usize, Kind, NameId), u64>,
     backtraces: Backtraces,
+    samples: Samples,
     /// Of the open slices, with their lanes.
     ends: BinaryHeap<Reverse<(Nanos, u64)>>,
     written: u64,
@@ -120,7 +124,13 @@ impl Slices<'_> {
             Kind::Allocation => ("memory", event::INSTANT),
             Kind::Blocked => ("blocked", event::SLICE_BEGIN),
             Kind::Mark => ("mark", event::INSTANT),
-            Kind::Sample => ("sample", event::INSTANT),
+            Kind::Sample => {
+                self.written += 1;
+                self.end_until(event.start)?;
+                let thread = self.tracks.sampled_thread(file, track, &mut self.packets)?;
+                let catalog = &self.trace.files[file].catalog;
+                return self.samples.write(file, catalog, thread, &event, &mut self.packets);
+            }
             Kind::Annotation => ("annotation", event::INSTANT),
             Kind::Counter => ("counter", event::COUNTER),
             // The reader has made links of these.

@@ -68,6 +68,11 @@ impl<'a> Packets<'a> {
         })
     }
 
+    /// Adds an entry that is not text to one of the `interned` tables.
+    pub fn define(&mut self, table: u64, id: u64, fill: impl FnOnce(&mut Message) -> &mut Message) {
+        self.new_strings.message(table, |entry| fill(entry.number(interned::IID, id)));
+    }
+
     pub fn descriptor(
         &mut self,
         fill: impl FnOnce(&mut Message) -> &mut Message,
@@ -81,6 +86,16 @@ impl<'a> Packets<'a> {
         time: Nanos,
         fill: impl FnOnce(&mut Message) -> &mut Message,
     ) -> io::Result<()> {
+        self.timed(time, packet::TRACK_EVENT, fill)
+    }
+
+    /// The same, for any `field` of a packet.
+    pub fn timed(
+        &mut self,
+        time: Nanos,
+        field: u64,
+        fill: impl FnOnce(&mut Message) -> &mut Message,
+    ) -> io::Result<()> {
         let delta = time.saturating_sub(self.time);
         self.time += delta;
         let strings = std::mem::take(&mut self.new_strings.0);
@@ -88,7 +103,7 @@ impl<'a> Packets<'a> {
             if !strings.is_empty() {
                 packet.bytes(packet::INTERNED_DATA, strings);
             }
-            packet.number(packet::TIMESTAMP, delta).message(packet::TRACK_EVENT, fill)
+            packet.number(packet::TIMESTAMP, delta).message(field, fill)
         })
     }
 

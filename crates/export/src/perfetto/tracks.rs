@@ -35,6 +35,7 @@ pub struct Tracks<'a> {
     /// The uuid, and what is added to the pid and tids.
     processes: FxHashMap<(usize, ProcessId), (u64, u32)>,
     machines: FxHashMap<&'a str, u64>,
+    sampled: FxHashSet<(usize, TrackId)>,
     pids: FxHashSet<u32>,
     uuids: u64,
 }
@@ -47,8 +48,8 @@ impl<'a> Tracks<'a> {
             gpus.iter().flat_map(|gpu| gpu.ids.iter().map(|&id| (id, gpu.index))).collect();
         let many_hosts = catalogs()
             .any(|catalog| catalog.recording.host != trace.files[0].catalog.recording.host);
-        let (lanes, processes, machines, pids) = Default::default();
-        Self { trace, gpu_indexes, many_hosts, lanes, processes, machines, pids, uuids: 0 }
+        let (lanes, processes, machines, sampled, pids) = Default::default();
+        Self { trace, gpu_indexes, many_hosts, lanes, processes, machines, sampled, pids, uuids: 0 }
     }
 
     /// The uuid of a lane in which the event nests. Events must come in order of their start.
@@ -71,6 +72,34 @@ impl<'a> Tracks<'a> {
         let uuid = self.describe(file, track, first, event.kind == Kind::Counter, packets)?;
         self.lanes.entry((file, track)).or_default().uuids.push(uuid);
         Ok(uuid)
+    }
+
+    /// The pid and tid that the samples of a track have.
+    pub fn sampled_thread(
+        &mut self,
+        file: usize,
+        id: TrackId,
+        packets: &mut Packets,
+    ) -> io::Result<(u32, u32)> {
+        let catalog = &self.trace.files[file].catalog;
+        let track = catalog.tracks.get(&id).cloned().unwrap_or_default();
+        let (_, offset) = self.process(file, track.process, packets)?;
+        let pid = catalog.processes.get(&track.process).map_or(0, |process| process.pid);
+        let tid = if let TrackKind::Cpu { tid } = track.kind { tid } else { pid };
+        let (pid, tid) = (moved(pid, offset), moved(tid, offset));
+        if self.sampled.insert((file, id)) {
+            let (uuid, name) =
+                (self.new_uuid(), text::printable(&catalog.text(track.name)).into_owned());
+            packets.descriptor(|descriptor| {
+                descriptor.number(track::UUID, uuid).message(track::THREAD, |thread| {
+                    thread
+                        .number(track::PID, pid)
+                        .number(track::TID, tid)
+                        .bytes(track::THREAD_NAME, name)
+                })
+            })?;
+        }
+        Ok((pid, tid))
     }
 
     /// `first` is the track's first lane, if this is another.
@@ -100,6 +129,7 @@ impl<'a> Tracks<'a> {
         let name = text::printable(&catalog.text(name)).into_owned();
         let label = match kind {
             TrackKind::Thread { .. } => "Overlapping".into(),
+            TrackKind::Cpu { tid } => format!("{name} {tid} off CPU"),
             TrackKind::Queue { number, hardware, .. } => {
                 let gpu = gpu.unwrap_or("GPU ".into());
                 match hardware {

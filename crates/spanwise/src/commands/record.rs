@@ -136,7 +136,11 @@ fn print_summary(report: &Report, folder: Option<PathBuf>) {
     let mut text = b"\n".to_vec();
     _ = report.write_text(
         &mut text,
-        &TextOptions { top: SUMMARY_ROWS, next: next.as_ref().map_or(&[], |next| next) },
+        &TextOptions {
+            top: SUMMARY_ROWS,
+            is_brief: true,
+            next: next.as_ref().map_or(&[], |next| next),
+        },
     );
     _ = io::stderr().write_all(&text);
 }

@@ -1,15 +1,15 @@
 //! `spanwise report`.
 
 use super::{Command, reading};
-use crate::settings::{FROM, JSON, TO, TOP};
+use crate::settings::{FROM, JSON, TO, TOP, TREE};
 use clap::ArgMatches;
-use spanwise_analysis::{Report, TextOptions};
+use spanwise_analysis::{Report, TextOptions, Tree};
 use std::io::{self, BufWriter, Write};
 
 pub const COMMAND: Command = Command {
     name: "report",
     about: "Summarise a trace",
-    settings: &[&JSON.about, &TOP.about, &FROM.about, &TO.about],
+    settings: &[&JSON.about, &TOP.about, &TREE.about, &FROM.about, &TO.about],
     operand: reading::traces_operand,
     run,
     failure: 1,
@@ -17,7 +17,13 @@ pub const COMMAND: Command = Command {
 
 fn run(matches: &ArgMatches) -> anyhow::Result<()> {
     let (trace, paths) = reading::open(matches)?;
-    let report = Report::of_trace(&trace)?;
+    let mut report = Report::of_trace(&trace)?;
+    if let Some(direction) = TREE.given(matches) {
+        report.add_tree(
+            &trace,
+            if direction == "top-down" { Tree::TopDown } else { Tree::BottomUp },
+        )?;
+    }
     let mut out = BufWriter::new(io::stdout().lock());
     if JSON.get(matches) {
         report.write_json(&mut out)?;
@@ -26,6 +32,7 @@ fn run(matches: &ArgMatches) -> anyhow::Result<()> {
             &mut out,
             &TextOptions {
                 top: TOP.get(matches) as usize,
+                is_brief: false,
                 next: &[reading::timeline_advice(&paths)],
             },
         )?;

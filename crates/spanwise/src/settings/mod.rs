@@ -94,8 +94,19 @@ pub const JSON: Setting<bool> =
     setting("json", Kind::Switch, "Print complete lists as JSON").flag_only();
 pub const TOP: Setting<u64> =
     setting("top", Kind::Count, "The most rows in each table").default("15").flag_only();
-pub const FORMAT: Setting<String> =
-    setting("format", Kind::Format, "The format to write").default("perfetto").flag_only();
+pub const TREE: Setting<String> = setting(
+    "tree",
+    Kind::Choice(&["top-down", "bottom-up"]),
+    "Show the CPU samples as a tree: top-down from callers, or bottom-up from hot functions",
+)
+.flag_only();
+pub const FORMAT: Setting<String> = setting(
+    "format",
+    Kind::Format,
+    "perfetto, or for CPU samples folded, flamegraph, pprof or firefox",
+)
+.default("perfetto")
+.flag_only();
 pub const EXPORT_PATH: Setting<PathBuf> = setting(
     "output",
     Kind::Path("PATH"),

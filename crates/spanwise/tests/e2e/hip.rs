@@ -85,7 +85,10 @@ fn the_example_has_every_kernel_copy_and_call() {
 fn the_closing_summary_is_the_reports_and_fits_80_columns() {
     let scratch = Scratch::new();
     let recording = example(&scratch, &[], 10);
-    let tables = |text: &str| text.trim_start().split("\nFor ").next().unwrap().to_owned();
+    let tables = |text: &str| {
+        let ends = ["\nBlocked ", "\nCounters ", "\nFor "].map(|title| text.find(title));
+        text[..ends.into_iter().flatten().min().unwrap()].trim_start().to_owned()
+    };
     let summary = tables(&recording.stderr);
     assert_eq!(summary, tables(&recording.spanwise(&["report", "--top", "5"])));
     assert!(summary.lines().all(|line| line.len() <= 80), "{summary}");

@@ -7,5 +7,6 @@ mod harness;
 mod hip;
 mod load;
 mod markers;
+mod profiles;
 mod reading;
 mod survival;

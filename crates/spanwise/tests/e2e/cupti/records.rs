@@ -1,106 +1,10 @@
-//! The agent's CUDA side without a GPU: NVIDIA's headers and libraries, and captures from an H100.
+//! Activity records, and finding the library.
 
+use super::{Cupti, RELEASES};
 use crate::harness::*;
 use spanwise_trace::{Flags, Kind, LinkKind, TrackKind};
-use std::fs;
 
-const RELEASES: [&str; 6] = ["12.0", "12.4", "12.9", "13.0", "13.2", "13.5"];
 const MILLISECOND: u64 = 1_000_000;
-
-/// One release's wheel, and the simulated library that is built against its headers.
-struct Cupti<'a> {
-    scratch: &'a Scratch,
-    wheel: String,
-    real: String,
-    driver: String,
-}
-
-impl<'a> Cupti<'a> {
-    fn new(scratch: &'a Scratch, release: &str) -> Self {
-        let wheel_of = |release: &str| {
-            let folder = if release < "13" { "cuda_cupti" } else { "cu13" };
-            installed(&format!("cupti-{release}/nvidia/{folder}"))
-        };
-        // With no driver, the libraries after 13.0 do not even name their calls.
-        let real = format!("{}/lib/libcupti.so.{}", wheel_of(release.min("13.0")), &release[..2]);
-        let wheel = wheel_of(release);
-        Self {
-            scratch,
-            wheel,
-            real,
-            driver: scratch.compile(&source("tests/cupti/driver.c"), "driver", &[]),
-        }
-    }
-
-    fn compile(&self, name: &str, output: &str, flags: &[&str]) -> String {
-        let includes = [
-            format!("-I{}/include", self.wheel),
-            format!("-I{}", installed("cuda/nvidia/cu13/include")),
-        ];
-        self.scratch.compile(
-            &source(&format!("tests/cupti/{name}")),
-            output,
-            &[&["-w", &includes[0], &includes[1]], flags].concat(),
-        )
-    }
-
-    fn simulated(&self, path: &str) -> String {
-        self.compile("simulated.c", path, &["-shared", "-fPIC"])
-    }
-
-    /// The capture that `layouts.c` makes with this release's newest structures.
-    fn layouts(&self) -> String {
-        let header =
-            fs::read_to_string(format!("{}/include/cupti_activity.h", self.wheel)).unwrap();
-        let newest = |family: &str| {
-            let prefix = format!("}} CUpti_Activity{family}");
-            let versions = header
-                .lines()
-                .filter_map(|line| line.strip_prefix(&prefix)?.trim_end().strip_suffix(';'));
-            let version = versions
-                .filter(|version| version.bytes().all(|byte| byte.is_ascii_digit()))
-                .max_by_key(|version| version.parse().unwrap_or(1));
-            format!("-D{family}=CUpti_Activity{family}{}", version.unwrap())
-        };
-        let types =
-            ["Kernel", "Memcpy", "MemcpyPtoP", "Memset", "Device", "CudaEvent", "Synchronization"]
-                .map(newest);
-        let program = self.compile("layouts.c", "layouts", &types.each_ref().map(String::as_str));
-        succeed(&mut self.scratch.command(&["sh", "-c", &format!("{program} >capture")]));
-        self.scratch.path("capture")
-    }
-
-    fn captured(&self, name: &str) -> String {
-        let packed = source(&format!("tests/cupti/captures/{name}.cupti.gz"));
-        succeed(&mut self.scratch.command(&["sh", "-c", &format!("gunzip <{packed} >capture")]));
-        self.scratch.path("capture")
-    }
-
-    fn replay_with(
-        &self,
-        capture: &str,
-        variables: &[&str],
-        options: &[&str],
-        arguments: &[&str],
-    ) -> Recording {
-        let launcher =
-            ["env", &format!("CUPTI_REPLAY={capture}"), &format!("CUPTI_REAL={}", self.real)];
-        self.scratch.record_under(
-            &[&launcher, variables].concat(),
-            &[options, &[&self.driver], arguments].concat(),
-        )
-    }
-
-    /// On the system's clock, so that times are exact.
-    fn replay(&self, capture: &str) -> Recording {
-        self.replay_with(
-            capture,
-            &[],
-            &["--system-clock", "--cupti", &self.simulated("simulated.so")],
-            &["exit"],
-        )
-    }
-}
 
 #[test]
 fn every_field_is_read_from_where_each_releases_headers_put_it() {
@@ -146,6 +50,15 @@ fn every_field_is_read_from_where_each_releases_headers_put_it() {
             "35+3 on 8 #108 fill 1003 [graph=0 graph_node=904]",
         ];
         assert_eq!(described, expected, "CUPTI {release}");
+        assert_eq!(
+            recording.column("allocations", "bytes"),
+            [
+                ("allocate device memory", 520),
+                ("allocate pinned memory", 70),
+                ("free device memory", 500)
+            ]
+            .into()
+        );
         let trace = recording.open();
         let devices: Vec<_> = trace.files[0]
             .catalog
@@ -208,6 +121,8 @@ fn an_h100_capture_of_mixed_cu_decodes() {
         ("device to host", 1 << 17),
     ];
     assert_eq!(recording.column("copies", "bytes"), sizes.into());
+    assert_eq!(recording.count("waits", "stream waits for event"), 3);
+    assert!(recording.column("allocations", "bytes")["allocate device memory"] >= 2 << 20);
     assert_eq!(recording.report()["gpus"][0]["name"], "NVIDIA H100 80GB HBM3");
     assert!(
         recording.span("_Z5scaleIfEvPT_S0_").args.starts_with("grid=4x3x2 block=32x2x1 registers=")
