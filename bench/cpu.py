@@ -22,8 +22,10 @@ def ranges(spanwise: Spanwise, rounds: int) -> None:
     }
     results = in_turn(rounds, variants)
     counter, ours, theirs = results["counter"], results["one name"], results["Tracy"]
-    beside = (f"Spanwise {ours['ns']:.1f} ns, two reads {counter['ns']:.1f} ns, "
-    f"Tracy {theirs['static_ns']:.0f} ns")
+    beside = (
+        f"Spanwise {ours['ns']:.1f} ns, two reads {counter['ns']:.1f} ns, "
+        f"Tracy {theirs['static_ns']:.0f} ns"
+    )
     show(
         "A range, one name",
         ours["ns"] / counter["ns"],

@@ -62,8 +62,16 @@ def step(spanwise: Spanwise, rounds: int) -> None:
     seconds = step_seconds(variants, copies=rounds, turns=TURNS)
     plain = seconds.pop("plain")
     added = {name: each / plain - 1 for name, each in seconds.items()}
-    beside = f"plain {1000 * plain:.1f} ms; " + ", ".join(f"{name} {share:+.0%}" for name, share in added.items())
-    show("Time added to a PyTorch step", added["Spanwise"] / added["Nsight Systems"], "x Nsight Systems", at_most=0.5, beside=beside)
+    beside = f"plain {1000 * plain:.1f} ms; " + ", ".join(
+        f"{name} {share:+.0%}" for name, share in added.items()
+    )
+    show(
+        "Time added to a PyTorch step",
+        added["Spanwise"] / added["Nsight Systems"],
+        "x Nsight Systems",
+        at_most=0.5,
+        beside=beside,
+    )
 
 
 def training(spanwise: Spanwise, _rounds: int) -> None:

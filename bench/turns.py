@@ -24,10 +24,21 @@ def turn(process: subprocess.Popen[str], steps: int | None) -> float:
     return float(answer.split()[1]) if answer else sys.exit(f"{process.args!r} ended early")
 
 
-def step_seconds(variants: Mapping[str, Callable[[], Command]], copies: int, turns: int) -> dict[str, float]:
+def step_seconds(
+    variants: Mapping[str, Callable[[], Command]], copies: int, turns: int
+) -> dict[str, float]:
     """For each variant, the median over its processes of each one's median turn."""
     processes = [
-        (name, subprocess.Popen(command(), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True))
+        (
+            name,
+            subprocess.Popen(
+                command(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+            ),
+        )
         for _ in range(copies)
         for name, command in variants.items()
     ]
@@ -45,5 +56,7 @@ def step_seconds(variants: Mapping[str, Callable[[], Command]], copies: int, tur
     with ThreadPoolExecutor(len(times)) as pool:
         list(pool.map(subprocess.Popen.communicate, times))
     for name, each in medians.items():
-        print(f"  {name}, step_ms: {' '.join(f'{1000 * one:.2f}' for one in each)}", file=sys.stderr)
+        print(
+            f"  {name}, step_ms: {' '.join(f'{1000 * one:.2f}' for one in each)}", file=sys.stderr
+        )
     return {name: statistics.median(each) for name, each in medians.items()}

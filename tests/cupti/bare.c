@@ -67,15 +67,17 @@ static void enable_calls(CUpti_CallbackDomain domain,
 
 int InitializeInjection(void) {
   static const CUpti_ActivityKind kinds[] = {
-      CUPTI_ACTIVITY_KIND_DEVICE,         CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-      CUPTI_ACTIVITY_KIND_MEMCPY,         CUPTI_ACTIVITY_KIND_MEMCPY2,
+      CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+      CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
       CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2};
   if (getenv("CUPTI_CAPTURE")) capture = fopen(getenv("CUPTI_CAPTURE"), "wb");
   cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
   cuptiActivityRegisterCallbacks(requested, completed);
   for (size_t index = 0; index < sizeof kinds / sizeof *kinds; index++)
     cuptiActivityEnable(kinds[index]);
-  if (capture) cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CUDA_EVENT), cuptiActivityEnable(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
+  if (capture)
+    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CUDA_EVENT),
+        cuptiActivityEnable(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
   enable_calls(CUPTI_CB_DOMAIN_DRIVER_API, cuptiActivityEnableDriverApi);
   enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API, cuptiActivityEnableRuntimeApi);
   atexit(finish);

@@ -5,7 +5,8 @@
 
 static void node(CUpti_CallbackId id, uintptr_t node, uintptr_t original) {
   CUpti_GraphData graph = {.node = (CUgraphNode)node, .originalNode = (CUgraphNode)original};
-  simulate_callback(CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){.resourceDescriptor = &graph});
+  simulate_callback(CUPTI_CB_DOMAIN_RESOURCE, id,
+                    &(CUpti_ResourceData){.resourceDescriptor = &graph});
 }
 
 __attribute__((noinline)) void allocate(void) {

@@ -23,7 +23,11 @@ static void put(const void* record, size_t bytes, const char* name) {
 #define CALL(api, id, number, ...)                                                         \
   PUT(CUpti_ActivityAPI, api, NULL, .cbid = CUPTI_##api##_TRACE_CBID_##id, .threadId = 77, \
       .correlationId = number, __VA_ARGS__)
-#define MEMORY(operation, sort, where, size, time) PUT(Memory, MEMORY2, NULL, .memoryOperationType = CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_##operation, .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_##sort, .address = where, .bytes = size, .timestamp = 1000000 * (time), .deviceId = 3)
+#define MEMORY(operation, sort, where, size, time)                                      \
+  PUT(Memory, MEMORY2, NULL,                                                            \
+      .memoryOperationType = CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_##operation,          \
+      .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_##sort, .address = where, .bytes = size, \
+      .timestamp = 1000000 * (time), .deviceId = 3)
 #define ON(stream, number) .deviceId = 3, .streamId = stream, .correlationId = number
 
 _Static_assert(offsetof(Kernel, name) == offsetof(CUpti_ActivityKernel9, name),

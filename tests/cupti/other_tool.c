@@ -17,17 +17,20 @@ static void requested(uint8_t** buffer, size_t* size, size_t* max_records) {
   *buffer = malloc(*size = 400), *max_records = 0;
 }
 
-static void completed(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size, size_t valid) {
+static void completed(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size,
+                      size_t valid) {
   for (CUpti_Activity* record = NULL; !cuptiActivityGetNextRecord(buffer, valid, &record);) {
     CUpti_ActivityKernel9* kernel = (void*)record;
     if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) abort();
     int in_time = began < kernel->start && kernel->end < half_nanoseconds();
-    printf("%s %.1f ms %s\n", kernel->name, (kernel->end - kernel->start) / 2e6, in_time ? "in time" : "untimed");
+    printf("%s %.1f ms %s\n", kernel->name, (kernel->end - kernel->start) / 2e6,
+           in_time ? "in time" : "untimed");
   }
   free(buffer);
 }
 
-static void called(void* label, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+static void called(void* label, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                   const void* data) {
   printf("%s %u\n", (char*)label, ((CUpti_CallbackData*)data)->correlationId);
 }
 
@@ -35,7 +38,8 @@ int main(void) {
   CUpti_SubscriberHandle subscriber;
   began = half_nanoseconds();
   if (cuptiSubscribe(&subscriber, called, "query")) abort();
-  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020);
+  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
+                      CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020);
   cuptiActivityRegisterTimestampCallback(half_nanoseconds);
   cuptiActivityRegisterCallbacks(requested, completed);
   cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);

@@ -37,7 +37,9 @@ static size_t size_of(uint8_t* entry) {
   for (uint8_t* entry = capture; entry < capture_end; entry += size_of(entry)) \
     if (((struct captured*)entry)->record_bytes)
 
-static int time_count(CUpti_Activity* record) { return record->kind == CUPTI_ACTIVITY_KIND_MEMORY2 ? 1 : 2; }
+static int time_count(CUpti_Activity* record) {
+  return record->kind == CUPTI_ACTIVITY_KIND_MEMORY2 ? 1 : 2;
+}
 
 // The record's start, which its end follows.
 static uint64_t* times_of(CUpti_Activity* record) {
@@ -122,7 +124,9 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 #define REAL(function) \
   ((__typeof__(&function))dlsym(dlopen(getenv("CUPTI_REAL"), RTLD_LAZY | RTLD_DEEPBIND), #function))
 
-CUptiResult cuptiGetVersion(uint32_t* version) { return *version = CUPTI_API_VERSION, CUPTI_SUCCESS; }
+CUptiResult cuptiGetVersion(uint32_t* version) {
+  return *version = CUPTI_API_VERSION, CUPTI_SUCCESS;
+}
 CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
   return REAL(cuptiGetResultString)(result, text);
 }
@@ -141,7 +145,8 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 }
 
 // A simulated stream is its own id, but for the default ones.
-CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t* id) {
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread,
+                               uint32_t* id) {
   return *id = stream ? (uintptr_t)stream : (uintptr_t)context + per_thread, CUPTI_SUCCESS;
 }
 
@@ -149,19 +154,25 @@ static CUpti_CallbackFunc subscriber;
 static void* subscriber_data;
 static char enabled_callbacks[16][2048];
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
+                           void* data) {
   if (subscriber || getenv("CUPTI_TAKEN")) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   subscriber = callback, subscriber_data = data;
   return *handle = (CUpti_SubscriberHandle)&subscriber, CUPTI_SUCCESS;
 }
-CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) { return subscriber = NULL, CUPTI_SUCCESS; }
-CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+  return subscriber = NULL, CUPTI_SUCCESS;
+}
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   return enabled_callbacks[domain][id] = enable, CUPTI_SUCCESS;
 }
 CUptiResult cuptiFinalize(void) { return capture_end = capture, subscriber = NULL, CUPTI_SUCCESS; }
 
 // A simulated node is its own id.
-CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) { return *id = (uint64_t)node, CUPTI_SUCCESS; }
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
+  return *id = (uint64_t)node, CUPTI_SUCCESS;
+}
 
 // For a test program, which plays the driver's part.
 void simulate_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {

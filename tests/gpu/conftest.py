@@ -64,7 +64,12 @@ def record(request, kept):
         print(done.stderr)
         assert done.returncode == status
         return json.loads(subprocess.check_output([spanwise, "report", "--json", trace])) | {
-            "stdout": done.stdout, "slices": lambda name: [found for found in slices(subprocess.check_output([spanwise, "export", "-o", "-", trace])) if found["name"] == name],
+            "stdout": done.stdout,
+            "slices": lambda name: [
+                found
+                for found in slices(subprocess.check_output([spanwise, "export", "-o", "-", trace]))
+                if found["name"] == name
+            ],
         }
 
     return run

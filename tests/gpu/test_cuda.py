@@ -15,7 +15,9 @@ def test_one_of_everything(record, programs, cupti):
     report = record(programs["mixed"], options=["--cupti", cupti] if cupti else [])
     assert report["complete"]
     assert not [warning for warning in report["warnings"] if "CUPTI" in warning]
-    assert {(row["node"], row["count"]) for row in report["graph_nodes"]} == {(node, 5) for node in range(4)}
+    assert {(row["node"], row["count"]) for row in report["graph_nodes"]} == {
+        (node, 5) for node in range(4)
+    }
     assert counts(report["allocations"])["allocate device memory"] >= 2
     assert counts(report["waits"])["stream waits for event"] == 3
     assert [found["arrows"] for found in report["slices"]("consume()")] == [2, 2, 2]

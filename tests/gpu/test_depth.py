@@ -40,8 +40,20 @@ def test_arguments_and_backtraces(record, programs, cupti):
         assert {key: found.get(key) for key in arguments} == arguments
 
     has("cudaMalloc", bytes=64 * MB, address=printed["weights"])
-    has("cudaMemcpyAsync", destination=printed["weights"], bytes=2 * MB, kind=1, stream=printed["stream"])
-    has("cudaLaunchKernel", grid="2, 3, 4", block="5, 6, 7", shared_bytes=64, stream=printed["stream"])
+    has(
+        "cudaMemcpyAsync",
+        destination=printed["weights"],
+        bytes=2 * MB,
+        kind=1,
+        stream=printed["stream"],
+    )
+    has(
+        "cudaLaunchKernel",
+        grid="2, 3, 4",
+        block="5, 6, 7",
+        shared_bytes=64,
+        stream=printed["stream"],
+    )
     has("cuMemAlloc", bytes=32 * MB)
     has("cuMemsetD32Async", value=7, count=1000, stream=printed["stream"])
     has(SPIN, arrows=1)
@@ -99,7 +111,10 @@ def test_thirty_million_graph_kernels_s27(record, programs):
 def test_nccl_operations_have_their_sizes(record):
     report = record(sys.executable, PROGRAMS / "collectives.py")
     assert report["stdout"].split()[-1] == "1000"
-    assert {row["name"]: (row["count"], row["sent_bytes"], row["received_bytes"]) for row in report["collectives"]} == {
+    assert {
+        row["name"]: (row["count"], row["sent_bytes"], row["received_bytes"])
+        for row in report["collectives"]
+    } == {
         "ncclAllReduce": (3, 12_000, 12_000),
         "ncclAllGather": (1, 600, 600),
         "ncclBcast": (1, 4000, 0),

@@ -13,7 +13,19 @@ PROGRAMS = ROOT / "tests/gpu/programs"
 def compile_cuda(source: Path, folder: Path) -> Path:
     program = folder / source.stem
     subprocess.run(
-        ["nvcc", "-O2", "-g", "-arch=native", f"-I{PROGRAMS}", source, "-o", program, "-ldl", "-lcuda"], check=True
+        [
+            "nvcc",
+            "-O2",
+            "-g",
+            "-arch=native",
+            f"-I{PROGRAMS}",
+            source,
+            "-o",
+            program,
+            "-ldl",
+            "-lcuda",
+        ],
+        check=True,
     )
     return program
 
@@ -22,7 +34,7 @@ def compile_bare_cupti(folder: Path) -> Path:
     """Against the CUPTI that PyTorch brings, so that one build serves both kinds of program."""
     library = next(Path(sysconfig.get_path("purelib")).glob("nvidia/*/lib/libcupti.so.*"))
     tool = folder / "bare-cupti.so"
-    linking = ["-cudart=none", "-Xlinker", library, "-Xlinker", f"-rpath={library.parent}"]
+    linking = ["-cudart=none", "-Xlinker", str(library), "-Xlinker", f"-rpath={library.parent}"]
     flags = ["-O2", "-shared", "-Xcompiler=-fPIC", f"-I{library.parent.parent}/include"]
     subprocess.run(["nvcc", *flags, ROOT / "tests/cupti/bare.c", "-o", tool, *linking], check=True)
     return tool

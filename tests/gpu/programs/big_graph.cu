@@ -1,4 +1,5 @@
-// Usage: big_graph REPLAYS. Replays 1,000 kernels, and prints how its memory grew after the first tenth.
+// Usage: big_graph REPLAYS. Replays 1,000 kernels, and prints how its memory grew after the first
+// tenth.
 #include <sys/resource.h>
 
 #include "try.h"

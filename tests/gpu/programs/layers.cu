@@ -1,4 +1,5 @@
-// Usage: layers REPLAYS [paused]. Captures three kernels and a copy in two ranges, and replays them.
+// Usage: layers REPLAYS [paused]. Captures three kernels and a copy in two ranges, and replays
+// them.
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 

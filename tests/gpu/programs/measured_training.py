@@ -33,7 +33,11 @@ def main() -> None:
     activities = [torch.profiler.ProfilerActivity.CPU, torch.profiler.ProfilerActivity.CUDA]
     profiler = torch.profiler.profile(activities=activities) if sys.argv[2:] else None
     with profiler or contextlib.nullcontext():
-        times = take_turns() if sys.argv[1] == "-" else list(itertools.islice(train(), int(sys.argv[1])))
+        times = (
+            take_turns()
+            if sys.argv[1] == "-"
+            else list(itertools.islice(train(), int(sys.argv[1])))
+        )
         stopping = time.perf_counter()
     stop_seconds = time.perf_counter() - stopping
     if sys.argv[1] == "-":

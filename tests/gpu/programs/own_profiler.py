@@ -23,7 +23,9 @@ def watched(data: torch.Tensor, count: int) -> dict[str, int]:
         "kernels": len(kernels),
         "kernel_ns": sum(event.duration_ns() for event in kernels),
         "least_delay_ns": min(delays, default=0),
-        "operators": sum(bool(event.kernels) for event in profiler.events() if event.name == "aten::sin_"),
+        "operators": sum(
+            bool(event.kernels) for event in profiler.events() if event.name == "aten::sin_"
+        ),
     }
 
 

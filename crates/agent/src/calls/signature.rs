@@ -48,10 +48,6 @@ impl Signature {
         Self(parameters.split_terminator(' ').map(place).collect())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// # Safety
     /// `block` is null, or holds the arguments of a call in progress that has this signature.
     pub unsafe fn arguments(&self, block: *const u8) -> Arguments<'_> {

@@ -125,9 +125,8 @@ fn report_refusal(what: &str, answer: Result<(), String>) {
 /// `stream` is a CUDA stream.
 pub unsafe fn name_stream(stream: *mut c_void, name: Name) {
     // SAFETY: the caller's promise.
-    if let Some(id) =
-        guest::unnoticed(|| unsafe { tracer()?.cupti.stream_id(0, stream as u64, false) }).flatten()
-    {
+    let ask = || unsafe { tracer()?.cupti.stream_id(0, stream as u64, false) };
+    if let Some(id) = guest::unnoticed(ask).flatten() {
         thread::with(|thread| {
             thread.write_named(name, |name| Record::QueueName { queue: id.into(), name })
         });
