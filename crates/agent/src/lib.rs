@@ -17,6 +17,7 @@ mod guest;
 mod lifecycle;
 mod loader;
 mod markers;
+mod mpi;
 mod names;
 mod outlet;
 mod pause;
@@ -25,6 +26,7 @@ mod rocm;
 mod session;
 mod socket;
 mod thread;
+mod threading;
 
 // Unwinding without libgcc_s.so, so that the agent needs nothing but libc.
 #[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]

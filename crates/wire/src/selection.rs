@@ -55,6 +55,10 @@ domains! {
     CudaRuntime "cuda-runtime" "cuda" true "CUDA's runtime calls; by default as for HIP";
     CudaDriver "cuda-driver" "cu" true "CUDA's driver calls; by default as for HIP";
     Nccl "nccl" "nccl" true "NCCL calls that move data";
+    Mpi "mpi" "MPI_" true "MPI's messages, collectives and waits";
+    OpenMp "openmp" "omp_" true "OpenMP's regions, tasks, barriers, locks and target regions";
+    Kokkos "kokkos" "" true "Kokkos's kernels, regions, copies and fences";
+    Locks "locks" "pthread_" false "Waits for pthread mutexes, rwlocks, barriers and joins";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,11 +12,17 @@ pub use object::Object;
 pub use original::Original;
 pub use redirect::{rebind, redirect, set_symbol};
 
-use crate::{arch, collectives, cuda, guest, markers, rocm};
+use crate::{arch, collectives, cuda, guest, markers, mpi, rocm, threading};
 
 /// Each is shown every library at least once.
-const WATCHERS: &[fn(&Object)] =
-    &[markers::roctx::watch, rocm::watch, cuda::watch, collectives::watch];
+const WATCHERS: &[fn(&Object)] = &[
+    markers::roctx::watch,
+    rocm::watch,
+    cuda::watch,
+    collectives::watch,
+    mpi::watch,
+    threading::watch,
+];
 
 /// `caller` is an address in the library that is being initialised.
 pub extern "C" fn initialising(caller: usize) {

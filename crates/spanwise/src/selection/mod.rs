@@ -1,10 +1,15 @@
 //! Checks `--domains` and `--backtrace` before the program starts.
 //!
-//! The two text files have the names of each domain's operations, under its name in brackets.
+//! The text files have the names of each domain's operations, under its name in brackets.
 
 use spanwise_wire::selection::{Domain, Rule};
 
-const OPERATIONS: [&str; 2] = [include_str!("amd.txt"), include_str!("nvidia.txt")];
+const OPERATIONS: [&str; 4] = [
+    include_str!("amd.txt"),
+    include_str!("nvidia.txt"),
+    include_str!("mpi.txt"),
+    include_str!("threads.txt"),
+];
 const SUGGESTIONS: usize = 3;
 
 pub fn operations(domain: Domain) -> impl Iterator<Item = &'static str> {

@@ -7,6 +7,8 @@ mod harness;
 mod hip;
 mod load;
 mod markers;
+mod mpi;
 mod profiles;
 mod reading;
 mod survival;
+mod threading;

@@ -1,0 +1,5 @@
+//! MPI.
+
+use crate::loader::Object;
+
+pub fn watch(_: &Object) {}

@@ -1,0 +1,5 @@
+//! OpenMP, Kokkos and pthreads.
+
+use crate::loader::Object;
+
+pub fn watch(_: &Object) {}

@@ -1,0 +1,1 @@
+//! Real MPI libraries.

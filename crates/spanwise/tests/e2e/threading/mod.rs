@@ -1,0 +1,1 @@
+//! OpenMP, Kokkos and pthreads.
