@@ -305,6 +305,8 @@ records! {
     25 Source { name: Slot }
     /// A sentence that tells the user what could not be recorded.
     26 Problem { text: Slot }
+    /// A sentence that helps to read the trace, and is no cause for a warning.
+    70 Remark { text: Slot }
     27 Faults { fault: Fault, count: u64 }
 
     /// The thread is about to give the GPU work. Each other field may be empty: the `queue` of the

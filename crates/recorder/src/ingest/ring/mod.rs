@@ -241,6 +241,7 @@ impl RingState {
                 let problem = self.sentence(text, out);
                 out.note_once(Note::Warning(problem));
             }
+            Record::Remark { text } => out.note_once(Note::Remark(self.sentence(text, out))),
             Record::Faults { fault, count } => out.tally.add(Trouble::Agent(fault), count),
             Record::ThreadEnd { .. } => {}
             _ => self.gpu_record(record, process, out),
