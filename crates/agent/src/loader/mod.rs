@@ -10,7 +10,7 @@ mod redirect;
 
 pub use object::Object;
 pub use original::Original;
-pub use redirect::{rebind, redirect, set_symbol};
+pub use redirect::{divert, rebind, redirect, set_symbol};
 
 use crate::{arch, collectives, cuda, guest, markers, mpi, rocm, threading};
 

@@ -149,6 +149,24 @@ impl Object {
 
     /// Where the dynamic linker stores the addresses of symbols.
     pub fn bound_words(&self) -> impl Iterator<Item = usize> {
+        self.bindings().map(|rela| self.base + rela.offset)
+    }
+
+    /// The same words, each with the name of its symbol.
+    pub fn imports(&self) -> impl Iterator<Item = (&'static CStr, usize)> {
+        let tables = self.table(DT_SYMTAB).zip(self.table(DT_STRTAB));
+        self.bindings().filter_map(move |rela| {
+            let (symbols, strings) = tables?;
+            // SAFETY: the high half of `info` is an index into the symbol table.
+            let name = unsafe {
+                let symbol = (symbols as *const Elf64_Sym).add((rela.info >> 32) as usize);
+                string(strings, (*symbol).st_name as usize)
+            };
+            Some((name, self.base + rela.offset))
+        })
+    }
+
+    fn bindings(&self) -> impl Iterator<Item = &'static Rela> {
         let list = |table, size| {
             let count = self.entries(size).next()? / size_of::<Rela>();
             // SAFETY: the dynamic section gives the table's place and size.
@@ -158,9 +176,7 @@ impl Object {
             .into_iter()
             .flatten()
             .flatten();
-        let bound =
-            relocations.filter(|rela| arch::SYMBOL_RELOCATIONS.contains(&(rela.info as u32)));
-        bound.map(|rela| self.base + rela.offset)
+        relocations.filter(|rela| arch::SYMBOL_RELOCATIONS.contains(&(rela.info as u32)))
     }
 
     /// From the lowest loaded byte to the highest.

@@ -45,6 +45,14 @@ pub fn rebind(user: &Object, moves: &[(usize, usize)]) -> bool {
     })
 }
 
+/// Sends the calls that `user` alone makes to these functions to the agent, bound already or not.
+pub fn divert(user: &Object, functions: &[(&CStr, *const ())]) -> bool {
+    user.imports().fold(true, |done, (import, word)| {
+        let ours = functions.iter().find(|&&(name, _)| name == import);
+        ours.is_none_or(|&(_, ours)| overwrite(user, word, ours as usize)) && done
+    })
+}
+
 /// Stores a word in a loaded object, and leaves the page's protection as the loader set it.
 fn overwrite(object: &Object, address: usize, value: usize) -> bool {
     let Some(segment) = object.segment(libc::PT_LOAD, address) else { return false };
