@@ -7,6 +7,7 @@ use crate::calls;
 use crate::names::{Name, NameCache};
 use crate::outlet::{Outlet, count_loss};
 use crate::{arch, guest, session};
+use spanwise_wire::Ticks;
 use spanwise_wire::record::{Fault, Record, STACKS, Slot, Stack, TEXT_BYTES};
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -30,6 +31,7 @@ pub struct Thread {
     outlet: Outlet,
     names: NameCache,
     pub calls: calls::State,
+    pub openmp: Option<Box<crate::threading::Nesting>>,
 }
 
 /// Runs `work` on the calling thread's state. From a signal handler that interrupted other work,
@@ -84,7 +86,12 @@ impl Thread {
     /// Closes the innermost range or call and returns its depth, if there is one.
     #[inline(always)]
     pub fn pop(&mut self, stack: Stack) -> Option<u32> {
-        let time = session::now();
+        self.pop_at(stack, session::now())
+    }
+
+    /// For an end that is learned of late. A time before the push leaves an instant.
+    #[inline(always)]
+    pub fn pop_at(&mut self, stack: Stack, time: Ticks) -> Option<u32> {
         let Some(depth) = self.depths[usize::from(stack.0)].checked_sub(1) else {
             self.count(Fault::SurplusPop, 1);
             return None;
@@ -256,6 +263,7 @@ fn call_at_thread_exit(state: *mut State) {
 
 extern "C" fn release(state: *mut c_void) {
     let finished = with(|thread| {
+        thread.openmp = None;
         thread.send_own_name();
         thread.outlet.finish(Record::ThreadEnd { time: session::now() });
         // SAFETY: the word is this thread's own. Clearing it here keeps a signal handler from

@@ -3,7 +3,7 @@
 mod environment;
 mod exec;
 
-use crate::{cuda, guest, loader, rocm, session, thread};
+use crate::{cuda, guest, loader, rocm, session, thread, threading};
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
@@ -22,6 +22,7 @@ extern "C" fn start() {
         session::join();
         environment::remember();
         loader::outrank_gprof();
+        threading::start();
         // Now, because `dlsym` is not safe in a signal handler or a `vfork` child.
         exec::WRAPPED.iter().copied().chain([&EXIT]).for_each(|function| _ = function.address());
     });

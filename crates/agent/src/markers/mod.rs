@@ -9,12 +9,22 @@ use crate::names::Name;
 use crate::pause::Marker;
 use crate::session;
 use crate::thread::{self, Thread};
-use spanwise_wire::record::{Record, Stack};
+use spanwise_wire::record::{Record, STACKS, Stack};
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Set in the id of a range whose start was not recorded, so that its stop is no surprise.
 const UNRECORDED: u64 = 1 << 62;
+
+/// The last two stacks, which NVTX's domains stop short of.
+pub const KOKKOS_REGIONS: Stack = Stack((STACKS - 2) as u8);
+pub const KOKKOS_WORK: Stack = Stack((STACKS - 1) as u8);
+
+/// An id for a range that any thread may stop.
+pub fn new_range_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Relaxed)
+}
 
 /// `describe` writes the prefix records. Returns the depth, from zero.
 #[inline(always)]
@@ -47,8 +57,7 @@ fn mark(marker: Marker, name: Name, describe: impl FnOnce(&mut Thread)) {
 }
 
 fn start(marker: Marker, name: Name, describe: impl FnOnce(&mut Thread)) -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    let id = NEXT.fetch_add(1, Relaxed);
+    let id = new_range_id();
     let recorded =
         record(marker, name, describe, |name| Record::Start { name, id, time: session::now() });
     if recorded { id } else { id | UNRECORDED }

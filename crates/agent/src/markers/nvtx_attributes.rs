@@ -5,7 +5,7 @@ use crate::argument::Value;
 use crate::names::{Name, mix};
 use crate::thread::Thread;
 use libc::wchar_t;
-use spanwise_wire::record::{Record, STACKS, Stack};
+use spanwise_wire::record::{Record, Stack};
 use std::ffi::{c_char, c_void};
 use std::fmt::Write;
 
@@ -20,7 +20,8 @@ impl Domain {
     /// Domains beyond the number of stacks share the last.
     pub fn stack(self) -> Stack {
         let above_default = self.0.map_or(0, |entry| entry.number + 1);
-        Stack((usize::from(Stack::NVTX.0) + above_default).min(STACKS - 1) as u8)
+        let last = usize::from(super::KOKKOS_REGIONS.0) - 1;
+        Stack((usize::from(Stack::NVTX.0) + above_default).min(last) as u8)
     }
 
     pub fn name_category(self, category: u32, name: Name) {
