@@ -1,5 +1,6 @@
 //! Writes a file from a thread of its own, so that a stalled file system stalls nothing else.
 
+use nix::sys::signal::{SigSet, SigmaskHow};
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -52,14 +53,16 @@ impl Spool {
             }
             file.write_all(&bytes)?;
         };
+        // Signals are for the thread that passes them on, and an oversized file is an error. The
+        // mask is inherited: a thread that set its own could first swallow the command's SIGCHLD.
+        let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
         let thread = std::thread::Builder::new().name("spool".into()).spawn(move || {
-            // Signals are for the thread that passes them on, and an oversized file is an error.
-            _ = nix::sys::signal::SigSet::all().thread_block();
             let result = write_all(&theirs);
             theirs.close();
             result
-        })?;
-        Ok(Self { shared, thread: Some(thread) })
+        });
+        mask.thread_set_mask()?;
+        Ok(Self { shared, thread: Some(thread?) })
     }
 
     /// Waits until everything is written, and closes the file.
