@@ -18,7 +18,7 @@ const INITIALIZE: &CStr = c"_ZN6Kokkos10initializeERiPPc";
 const NEWER_INITIALIZE: &CStr = c"_ZN6Kokkos10initializeERKNS_22InitializationSettingsE";
 
 static IS_RUNNING: AtomicBool = AtomicBool::new(false);
-static NEEDS_OLDER: AtomicBool = AtomicBool::new(false);
+static HAS_OLD_KOKKOS: AtomicBool = AtomicBool::new(false);
 
 /// Kokkos is mostly linked statically, and so cannot be waited for.
 pub fn start() {
@@ -30,9 +30,7 @@ pub fn start() {
 
 pub fn watch(library: &Object) {
     if library.symbol(INITIALIZE).is_some() && super::is_chosen() {
-        // Old versions refuse to start if the variable differs from their option.
-        let is_old = library.symbol(NEWER_INITIALIZE).is_none();
-        NEEDS_OLDER.store(is_old && !command_names_a_tool(), Relaxed);
+        HAS_OLD_KOKKOS.store(library.symbol(NEWER_INITIALIZE).is_none(), Relaxed);
         settle();
     } else if is_tool(library) && !super::chain::has_started() && super::is_chosen() {
         let path = library.path().to_string_lossy();
@@ -51,21 +49,25 @@ fn is_tool(library: &Object) -> bool {
         && library.symbol(c"kokkosp_init_library").is_some()
 }
 
-/// The first of the user's own tools.
+/// The tool that follows the agent in the list.
 pub fn next_tool() -> Option<CString> {
-    let list = theirs(OLDER).or_else(|| theirs(NEWER))?;
-    CString::new(list.split(|&byte| byte == b';').next()?).ok()
+    let agent = loader::agent_path()?.to_bytes();
+    let list = value(OLDER).or_else(|| value(NEWER))?;
+    let tools = list.split(|&byte| byte == b';');
+    CString::new(tools.skip_while(|&tool| tool != agent).nth(1)?).ok()
 }
 
 fn settle() -> Option<()> {
     let agent = loader::agent_path()?.to_bytes();
-    let (newer, older) = (theirs(NEWER), theirs(OLDER));
-    let behind_agent = |list: &Vec<u8>| [agent, b";", list].concat();
-    let alone = |is_needed: bool| is_needed.then(|| agent.to_vec());
-    let older_list = older.as_ref().map(behind_agent);
-    let newer_list = newer.as_ref().map(behind_agent).or_else(|| alone(older.is_none()));
-    set(OLDER, older_list.or_else(|| newer_list.clone().filter(|_| NEEDS_OLDER.load(Relaxed))));
-    set(NEWER, newer_list)
+    let behind_agent = |list: Vec<u8>| [agent, b";", &list].concat();
+    let (newer, older) = (theirs(NEWER).map(behind_agent), theirs(OLDER).map(behind_agent));
+    let newer = newer.or_else(|| older.is_none().then(|| agent.to_vec()));
+    // Setting it to nothing is how the user says that an old Kokkos is linked statically. Old
+    // versions refuse to start if it differs from their option.
+    let needs_older =
+        (HAS_OLD_KOKKOS.load(Relaxed) || value(OLDER).is_some()) && !command_names_a_tool();
+    set(OLDER, older.or_else(|| newer.clone().filter(|_| needs_older)));
+    set(NEWER, newer)
 }
 
 /// What the variable lists besides the agent.

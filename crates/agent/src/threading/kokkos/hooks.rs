@@ -27,7 +27,7 @@ struct Opaque<const WORDS: usize>([usize; WORDS]);
 
 /// Calls the function of that name in the user's tool, if it has one.
 macro_rules! pass_on {
-    ($name:ident($($argument:expr => $type:ty),*)) => {{
+    ($name:ident($($argument:ident: $type:ty),*)) => {{
         static THEIRS: Hook = Hook::new(concat!(stringify!($name), "\0"));
         // SAFETY: the name fixes the parameters, and the arguments are those that Kokkos gave.
         unsafe {
@@ -44,7 +44,7 @@ macro_rules! hooks {
         #[unsafe(no_mangle)]
         unsafe extern "C-unwind" fn $name($($parameter: $type),*) {
             $(guest::contain(|| $before);)?
-            pass_on!($name($($parameter => $type),*));
+            pass_on!($name($($parameter: $type),*));
             $(guest::contain(|| $after);)?
         }
     )*};
@@ -65,29 +65,39 @@ unsafe extern "C-unwind" fn kokkosp_init_library(
         }
     });
     // A tool finds its own successor by its place in the list.
-    pass_on!(kokkosp_init_library(place + 1 => c_int, version => u64, count => u32, devices => usize));
+    let place = place + 1;
+    pass_on!(kokkosp_init_library(place: c_int, version: u64, count: u32, devices: usize));
 }
 
 hooks! {
     kokkosp_request_tool_settings(count: u32, fences_every_kernel: *mut bool) {
-        // Those fences would stop the host from running ahead of the GPU. Another tool may rely on them.
+        // They would stop the host from running ahead of the GPU, but another tool may need them.
         if !chain::has_tool() {
             // SAFETY: it is the first member of `Kokkos_Tools_ToolSettings`.
             unsafe { fences_every_kernel.write(false) };
         }
     };
 
-    kokkosp_begin_parallel_for(label: Label, device: u32, id: usize) then { work("Kokkos for", label, device) };
-    kokkosp_begin_parallel_reduce(label: Label, device: u32, id: usize) then { work("Kokkos reduce", label, device) };
-    kokkosp_begin_parallel_scan(label: Label, device: u32, id: usize) then { work("Kokkos scan", label, device) };
-    kokkosp_begin_fence(label: Label, device: u32, id: usize) then { work("Kokkos fence", label, device) };
+    kokkosp_begin_parallel_for(label: Label, device: u32, id: usize) then {
+        work("Kokkos for", label, device)
+    };
+    kokkosp_begin_parallel_reduce(label: Label, device: u32, id: usize) then {
+        work("Kokkos reduce", label, device)
+    };
+    kokkosp_begin_parallel_scan(label: Label, device: u32, id: usize) then {
+        work("Kokkos scan", label, device)
+    };
+    kokkosp_begin_fence(label: Label, device: u32, id: usize) then {
+        work("Kokkos fence", label, device)
+    };
     kokkosp_end_parallel_for(id: u64) { events::pop(KOKKOS_WORK) };
     kokkosp_end_parallel_reduce(id: u64) { events::pop(KOKKOS_WORK) };
     kokkosp_end_parallel_scan(id: u64) { events::pop(KOKKOS_WORK) };
     kokkosp_end_fence(id: u64) { events::pop(KOKKOS_WORK) };
 
     kokkosp_begin_deep_copy(
-        to: Space, destination: Label, to_address: u64, from: Space, source: Label, from_address: u64,
+        to: Space, destination: Label, to_address: u64,
+        from: Space, source: Label, from_address: u64,
         bytes: u64
     ) then {
         let arguments = [
@@ -142,7 +152,7 @@ hooks! {
     kokkosp_provide_tool_programming_interface(count: u32, actions: Opaque<32>);
     kokkosp_declare_input_type(name: usize, id: usize, about: usize);
     kokkosp_declare_output_type(name: usize, id: usize, about: usize);
-    kokkosp_request_values(context: usize, inputs: usize, input: usize, outputs: usize, output: usize);
+    kokkosp_request_values(context: usize, count: usize, from: usize, wanted: usize, to: usize);
     kokkosp_begin_context(context: usize);
     kokkosp_end_context(context: usize, value: Opaque<10>);
     kokkosp_declare_optimization_goal(context: usize, goal: Opaque<2>);

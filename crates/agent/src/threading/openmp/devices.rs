@@ -15,18 +15,20 @@ const NOWAIT: u32 = 8;
 const ASYNCHRONOUS: u32 = 16;
 
 callbacks! {
-    8 older_target [timeline, kind: u32, endpoint: u32, device: i32, _task: u64, _id: u64, _code: u64] {
+    8 older_target
+    [timeline, kind: u32, endpoint: u32, device: i32, _task: u64, _id: u64, _code: u64] {
         region(timeline, kind, endpoint, device)
     }
 
     33 target
-    [timeline, kind: u32, endpoint: u32, device: i32, _task: u64, _own_task: u64, _target: u64, _code: u64] {
+    [timeline, kind: u32, endpoint: u32, device: i32, _task: u64, _own_task: u64,
+        _target: u64, _code: u64] {
         region(timeline, kind, endpoint, device)
     }
 
     9 older_data
-    [timeline, _target: u64, _id: u64, kind: u32, _source: u64, from: i32, _destination: u64, to: i32,
-        bytes: u64, _code: u64] {
+    [timeline, _target: u64, _id: u64, kind: u32, _source: u64, from: i32, _destination: u64,
+        to: i32, bytes: u64, _code: u64] {
         timeline.instant(data_operation(kind), &transfer(from, to, bytes))
     }
 

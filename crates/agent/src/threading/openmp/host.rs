@@ -99,7 +99,8 @@ callbacks! {
             3..=5 if instance != 0 => {
                 // SAFETY: for these kinds it points to an `ompt_dispatch_chunk_t`.
                 let [first, count] = unsafe { *(instance as *const [u64; 2]) };
-                timeline.instant(Dispatch, &[("first", Unsigned(first)), ("count", Unsigned(count))]);
+                let chunk = [("first", Unsigned(first)), ("count", Unsigned(count))];
+                timeline.instant(Dispatch, &chunk);
             }
             _ => timeline.instant(Dispatch, &[("code", Address(instance))]),
         }
@@ -117,8 +118,8 @@ callbacks! {
     }
 
     37 error for Error [timeline, severity: u32, message: *const u8, length: usize, _code: u64] {
-        // SAFETY: the message has that length.
-        let message = (!message.is_null()).then(|| unsafe { std::slice::from_raw_parts(message, length) });
+        // SAFETY: it is null, or has that length.
+        let message = unsafe { std::ptr::slice_from_raw_parts(message, length).as_ref() };
         let message = Value::Text(Name::new(message.unwrap_or_default()));
         let severity = member(&["warning", "fatal"], severity);
         timeline.instant(Error, &[("severity", severity), ("message", message)]);

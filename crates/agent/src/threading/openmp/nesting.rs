@@ -25,7 +25,7 @@ pub struct Nesting {
     /// Outermost first, recorded or not.
     open: Vec<Open>,
     held: Vec<Held>,
-    /// When a scope last began or ended.
+    /// When a barrier last began, or any scope ended.
     latest: Ticks,
 }
 
@@ -93,10 +93,12 @@ impl Timeline<'_> {
         self.abandon_while(|open| {
             open.operation.waits_for_lock() || ends_sharing && open.operation.shares_work()
         });
-        self.nesting.latest = session::now();
-        self.nesting.open.push(Open { operation, detail, start: self.nesting.latest });
+        self.nesting.open.push(Open { operation, detail, start: session::now() });
         if let Some(plan) = operation.plan() {
             plan.begin(0, false, self.thread, |thread| describe(thread, arguments));
+        }
+        if operation.is_barrier() {
+            self.nesting.latest = session::now();
         }
     }
 

@@ -55,9 +55,8 @@ callbacks! {
     }
 
     6 schedule [timeline, prior: u64, status: u32, next: u64] {
-        let arguments =
-            [("prior", Address(prior)), ("status", member(STATUSES, status)), ("next", Address(next))];
-        timeline.instant(TaskSchedule, &arguments);
+        let why = ("status", member(STATUSES, status));
+        timeline.instant(TaskSchedule, &[("prior", Address(prior)), why, ("next", Address(next))]);
         timeline.abandon_while(|open| open.operation.waits_for_lock());
         match status {
             COMPLETE | CANCEL | DETACH => finish(timeline, prior),
@@ -70,8 +69,8 @@ callbacks! {
         for index in 0..count {
             // SAFETY: the list has that many entries.
             let Dependence { variable, kind } = unsafe { list.offset(index as isize).read() };
-            let kind = ("kind", member(DEPENDENCES, kind));
-            timeline.instant(Depend, &[("task", Address(task)), kind, ("variable", Address(variable))]);
+            let (task, kind) = (("task", Address(task)), ("kind", member(DEPENDENCES, kind)));
+            timeline.instant(Depend, &[task, kind, ("variable", Address(variable))]);
         }
     }
 
