@@ -1,7 +1,7 @@
 //! GCC's runtime has no OMPT. This says so, once the program turns out to use it.
 //!
 //! Many programs link it and never run a parallel region. The sign of use is that it starts a
-//! thread: that costs the regions nothing, and holds for each of the copies that Python's wheels bring.
+//! thread: that costs the regions nothing, and works for each copy that Python's wheels bring.
 
 use crate::loader::{self, Object, Original};
 use crate::names::Name;

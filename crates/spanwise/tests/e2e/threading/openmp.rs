@@ -2,7 +2,7 @@
 
 use super::toolchain::{OFFLOAD, clang, libraries};
 use super::{arguments, assert_each_inside, is_during, is_inside, named, unpaired};
-use crate::harness::Scratch;
+use crate::harness::{Scratch, Span, installed};
 use spanwise_trace::Kind;
 
 #[test]
@@ -208,4 +208,18 @@ fn target_regions_contain_their_transfers() {
     let devices = arguments(&spans, "omp_device_initialize", "device");
     assert!(devices.contains(&"0"));
     assert_eq!(arguments(&spans, "omp_device_finalize", "device"), devices);
+}
+
+#[test]
+fn hip_calls_nest_in_openmp_tasks() {
+    let scratch = Scratch::new();
+    let folder = installed("rig/hip/lib");
+    let linking = format!("-Wl,--allow-shlib-undefined,-rpath,{folder}");
+    let program = clang(&scratch, "with_hip.c", &[&format!("{folder}/libamdhip64.so"), &linking]);
+    let recording = scratch.record_under(&[&installed("rig/run")], &["--", &program]);
+    recording.assert_clean();
+    let spans = recording.spans();
+    let (calls, tasks) = (named(&spans, "hipMalloc"), named(&spans, "omp_implicit_task"));
+    let calls_in = |task: &&Span| calls.iter().filter(|call| is_inside(call, task)).count();
+    assert_eq!((calls.len(), tasks.iter().map(calls_in).collect()), (3, vec![1, 1]));
 }
