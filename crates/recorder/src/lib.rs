@@ -1,22 +1,25 @@
 //! Runs a command with the agent in it, drains the rings, and publishes events to a sink.
 //!
 //! One thread drains and publishes. Others do what might hold it up: the [`door`] admits new
-//! processes, one passes signals on to the command, one reads [`metrics`], and one finds the
-//! symbols of [`stacks`].
+//! processes, one passes signals on to the command, one does the [`sampling`], two read GPU
+//! [`metrics`] and other [`counters`], and one finds the symbols of [`stacks`].
 
 mod clock;
 mod command;
+mod counters;
 mod door;
 mod ingest;
 pub mod job;
 mod memory;
 mod metrics;
 mod procfs;
+mod sampling;
 mod session;
 mod spool;
 mod stacks;
 
 pub use command::{StartError, exit_like};
+pub use sampling::Sampling;
 pub use session::record;
 pub use spool::Spool;
 
@@ -43,7 +46,10 @@ pub struct Options {
     pub whole_graphs: bool,
     pub group_by_queue: bool,
     pub hip_hook: bool,
-    /// How often metrics are read, if at all.
+    pub sampling: Option<Sampling>,
+    /// Download the debug files that this machine lacks.
+    pub debuginfod: bool,
+    /// How often metrics and counters are read, if at all.
     pub metrics_period: Option<Duration>,
     /// Use `CLOCK_BOOTTIME` even where the processor's counter would do.
     pub system_clock: bool,
@@ -58,5 +64,7 @@ enum Message {
     Unseen(String),
     Remark(String),
     Metrics(metrics::Reading),
+    Counters(Vec<counters::Change>),
+    Cpu(Vec<sampling::News>),
     CommandEnded(Outcome, Nanos),
 }

@@ -12,6 +12,7 @@ const MAX_COMMAND_BYTES: usize = 4096;
 struct Stat {
     parent_pid: u32,
     birth: u64,
+    stack_start: u64,
     has_exited: bool,
 }
 
@@ -23,7 +24,13 @@ fn stat(pid: u32) -> Option<Stat> {
     let field = |number: usize| fields.get(number - 3).copied();
     // A main thread that has left before the others shows as a zombie too.
     let has_exited = matches!(field(3)?, "Z" | "X") && matches!(field(20)?, "0" | "1");
-    Some(Stat { parent_pid: field(4)?.parse().ok()?, birth: field(22)?.parse().ok()?, has_exited })
+    let (birth, stack_start) = (field(22)?.parse().ok()?, field(28)?.parse().ok()?);
+    Some(Stat { parent_pid: field(4)?.parse().ok()?, birth, stack_start, has_exited })
+}
+
+/// Only an exec changes it.
+pub fn stack_start(pid: u32) -> Option<u64> {
+    Some(stat(pid)?.stack_start).filter(|&address| address != 0)
 }
 
 pub fn describe(pid: u32) -> Process {

@@ -4,10 +4,11 @@ use crate::clock::{self, Clock};
 use crate::command::{self, Signals};
 use crate::door::Door;
 use crate::ingest::Ingest;
-use crate::{Message, Options, job, memory, metrics, procfs};
+use crate::sampling::{self, JitFolder, Prepared, Sampling};
+use crate::{Message, Options, counters, job, memory, metrics, procfs};
 use anyhow::{Context, Result};
 use spanwise_sampler::gpu::Identity;
-use spanwise_trace::{DeviceId, Ending, Fact, Nanos, Outcome, Recording, Sink};
+use spanwise_trace::{DeviceId, Ending, Fact, Nanos, Outcome, ProcessId, Recording, Sink};
 use spanwise_wire::control::{PAGE_BYTES, Shared, command::STOP};
 use spanwise_wire::ring::Consumer;
 use std::os::unix::ffi::OsStrExt;
@@ -29,6 +30,8 @@ const GRACE: Nanos = 300 * MILLISECOND;
 const FASTEST_WRITER: u64 = 3_000;
 /// How long the summary waits for the names of frames.
 const SYMBOL_PATIENCE: Duration = Duration::from_millis(600);
+/// The same, for a user who has asked for downloads.
+const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(600);
 const LONGEST_NAP: Duration = Duration::from_millis(10);
 
 /// Runs the command and publishes what it does. An error means that it was never started.
@@ -38,23 +41,40 @@ const LONGEST_NAP: Duration = Duration::from_millis(10);
 pub fn record(options: &Options, sink: &mut dyn Sink) -> Result<Outcome> {
     let signals = Signals::take().context("cannot start a process")?;
     let counter_clock = !options.system_clock && clock::counter_is_trusted();
+    let (sender, messages) = channel();
+    // Before sampling is set up, since a vendor's library may run programs of its own.
+    let metrics = options.metrics_period.map(|period| metrics::start(period, sender.clone()));
+    let metrics = metrics.transpose().context("cannot start a thread")?;
+    let counters = options.metrics_period.map(|period| counters::start(period, sender.clone()));
+    let counters = counters.transpose().context("cannot start a thread")?;
+    let sampling = options.sampling.map(Prepared::new);
+    let lacks_perf = sampling.as_ref().is_some_and(|sampling| !sampling.has_perf());
     let (shared, memory) =
         memory::create(options, counter_clock).context("cannot make the shared buffer")?;
-    let (sender, messages) = channel();
     let door = Door::open(options.private_folder.as_deref(), memory, sender.clone())?;
     let clock = if counter_clock { Clock::for_counter() } else { Clock::for_nanoseconds() };
 
     let mut ingest = Ingest::new(clock, shared.control, options);
     ingest.define(Fact::Recording(describe(options)));
-    let metrics = options.metrics_period.map(|period| metrics::start(period, sender.clone()));
-    let metrics = metrics.transpose().context("cannot start a thread")?;
-    let (pid, warnings) = command::start(options, &door.name, &signals)?;
+    if lacks_perf {
+        ingest.expect_late_processes();
+    }
+    if options.debuginfod {
+        ingest.use_debuginfod();
+    }
+    let jit = options.sampling.and(options.private_folder.as_deref()).map(JitFolder::under);
+    let variables = jit.iter().flat_map(JitFolder::variables).collect();
+    let (pid, warnings) = command::start(options, &door.name, &signals, variables)?;
+    let sampler = sampling.map(|sampling| sampling.start(pid, sender.clone()));
+    let sampler = sampler.transpose().context("cannot start a thread")?;
     warnings.into_iter().for_each(|warning| ingest.warn(warning));
     let passer = std::thread::Builder::new().name("signals".into());
     passer.spawn(move || signals.pass_on(pid, &sender)).context("cannot start a thread")?;
 
-    let state = State { ingest, messages, metrics, sink, shared, ending: None, changed: false };
-    let outcome = Session { consumer: Consumer::new(shared.pool), state }.run();
+    let state =
+        State { ingest, messages, metrics, counters, sink, shared, ending: None, changed: false };
+    let patience = if options.debuginfod { DOWNLOAD_PATIENCE } else { SYMBOL_PATIENCE };
+    let outcome = Session { consumer: Consumer::new(shared.pool), sampler, state }.run(patience);
     Ok(outcome)
 }
 
@@ -68,7 +88,7 @@ fn describe(options: &Options) -> Recording {
         job: job::own_job(),
         rank: job::own_rank(),
         environment: job::stored_environment(),
-        sample_period: 0,
+        sample_period: options.sampling.map_or(0, Sampling::period),
         start: clock::now(),
         real_time: clock::real_time(),
     }
@@ -76,6 +96,7 @@ fn describe(options: &Options) -> Recording {
 
 struct Session<'a> {
     consumer: Consumer<'static>,
+    sampler: Option<sampling::Running>,
     state: State<'a>,
 }
 
@@ -84,6 +105,7 @@ struct State<'a> {
     ingest: Ingest,
     messages: Receiver<Message>,
     metrics: Option<Sender<(DeviceId, Identity)>>,
+    counters: Option<Sender<(ProcessId, u32)>>,
     sink: &'a mut dyn Sink,
     shared: Shared<'static>,
     ending: Option<Ending>,
@@ -92,7 +114,7 @@ struct State<'a> {
 }
 
 impl Session<'_> {
-    fn run(mut self) -> Outcome {
+    fn run(mut self, symbol_patience: Duration) -> Outcome {
         // Short enough that the pool cannot fill meanwhile.
         let pool_bytes = (self.state.shared.pool.pages() * PAGE_BYTES) as u64;
         let longest_nap = Duration::from_micros(pool_bytes / FASTEST_WRITER).min(LONGEST_NAP);
@@ -126,12 +148,14 @@ impl Session<'_> {
         };
 
         self.state.stop_capture();
+        self.sampler.take().into_iter().for_each(sampling::Running::finish);
         let now = clock::now();
         let outlived = self.state.ingest.abandon_processes(now);
         self.drain(now);
         let time = if outlived { now } else { ending.time.max(self.state.ingest.latest_exit()) };
+        self.state.ingest.finish_cpu(time);
         self.state.publish();
-        self.state.ingest.finish_stacks(SYMBOL_PATIENCE);
+        self.state.ingest.finish_stacks(symbol_patience);
         self.state.publish();
         // In a block of its own, after every event: a file that has it is whole.
         self.state.ingest.define(Fact::Ending(Ending { time, ..ending }));
@@ -141,7 +165,7 @@ impl Session<'_> {
 
     /// Returns the number of pages that it freed.
     fn drain(&mut self, now: Nanos) -> usize {
-        let Self { consumer, state } = self;
+        let Self { consumer, state, .. } = self;
         let progress = &state.shared.control.progress;
         state.ingest.keep_up(now);
         let gone = state.ingest.gone_processes();
@@ -159,6 +183,9 @@ impl Session<'_> {
         state.ingest.after_drain(now, &gone);
         for gpu in state.ingest.take_new_devices() {
             state.metrics.iter().for_each(|metrics| _ = metrics.send(gpu));
+        }
+        for process in state.ingest.take_new_processes() {
+            state.counters.iter().for_each(|counters| _ = counters.send(process));
         }
         consumer.reclaim(|process| !state.ingest.knows(process));
         // A thread that gave up tries again only when this changes.
@@ -188,6 +215,8 @@ impl State<'_> {
             Message::Unseen(warning) => self.ingest.warn(warning),
             Message::Remark(remark) => self.ingest.remark(remark),
             Message::Metrics(reading) => self.ingest.metrics(reading),
+            Message::Counters(changes) => self.ingest.counters(changes),
+            Message::Cpu(news) => self.ingest.cpu(news),
             Message::CommandEnded(outcome, time) => self.ending = Some(Ending { time, outcome }),
         }
     }

@@ -192,6 +192,8 @@ pub mod key {
     pub const KERNEL: &str = "kernel";
     /// The `KernelId` of a kernel.
     pub const KERNEL_ID: &str = "kernel_id";
+    /// Of blocked time that is the sum of several short waits, and ends where the last one did.
+    pub const FOLDED: &str = "folded";
     /// Of a collective operation.
     pub const SENT_BYTES: &str = "sent_bytes";
     pub const RECEIVED_BYTES: &str = "received_bytes";

@@ -57,10 +57,11 @@ pub fn start(
     options: &Options,
     socket: &Path,
     signals: &Signals,
+    variables: Vec<(&str, OsString)>,
 ) -> Result<(u32, Vec<String>), StartError> {
     let program = options.command.first().cloned().unwrap_or_default();
     let mut command = Command::new(&program);
-    command.args(options.command.iter().skip(1));
+    command.args(options.command.iter().skip(1)).envs(variables);
     command.env(OsStr::from_bytes(SOCKET_VARIABLE.to_bytes()), socket);
     command.env("LD_PRELOAD", in_front_of("LD_PRELOAD", options.agent.as_os_str()));
     // The agent asks for the same itself, but a program's own defaults would win over that.

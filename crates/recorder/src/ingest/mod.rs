@@ -1,5 +1,7 @@
 //! Turns the records of all rings into definitions, batches of events and checkpoints.
 
+mod counters;
+mod cpu;
 mod gpu;
 mod lane;
 mod output;
@@ -9,12 +11,16 @@ mod tally;
 
 use crate::clock::{self, Clock};
 use crate::metrics::Reading;
+use crate::sampling::{self, News};
 use crate::{Options, procfs};
+use counters::Counters;
+use cpu::Cpu;
 use output::{Choices, Output};
 use process::ProcessState;
 use ring::RingState;
 use rustc_hash::FxHashMap;
 use spanwise_sampler::gpu::{Identity, Metric};
+use spanwise_symbols::Debuginfod;
 use spanwise_trace::{
     Batch, Checkpoint, DeviceId, Fact, Nanos, Note, Process, ProcessId, Sink, TrackId,
 };
@@ -32,7 +38,10 @@ pub struct Ingest {
     processes: FxHashMap<u32, ProcessState>,
     rings: FxHashMap<RingId, RingState>,
     metric_tracks: FxHashMap<(DeviceId, Metric), TrackId>,
-    joined: u32,
+    cpu: Cpu,
+    counters: Counters,
+    /// How long after its start an event may come from outside the rings.
+    lateness: Nanos,
     latest_exit: Nanos,
     /// Whether there were records since the latest `publish`.
     news: bool,
@@ -53,7 +62,9 @@ impl Ingest {
             control,
             processes,
             rings,
-            joined: 0,
+            cpu: Cpu::new(options.sampling),
+            counters: Counters::default(),
+            lateness: options.sampling.map_or(0, |_| sampling::LATENESS),
             latest_exit: 0,
             news: false,
         }
@@ -83,6 +94,36 @@ impl Ingest {
                 self.out.counter_track(ProcessId(0), Some(device), name, metric.unit())
             });
             self.out.count(track, time, value);
+        }
+    }
+
+    /// The processes that have become known since the last call, with their pids.
+    pub fn take_new_processes(&mut self) -> Vec<(ProcessId, u32)> {
+        std::mem::take(&mut self.out.new_processes)
+    }
+
+    pub fn counters(&mut self, changes: Vec<crate::counters::Change>) {
+        changes.into_iter().for_each(|change| self.counters.take(change, &mut self.out));
+    }
+
+    pub fn cpu(&mut self, news: Vec<News>) {
+        news.into_iter().for_each(|news| self.cpu.take(news, &mut self.out));
+    }
+
+    /// The sampler has no perf_event, and learns of processes only by polling.
+    pub fn expect_late_processes(&mut self) {
+        self.cpu.lives.are_late = true;
+    }
+
+    /// Ends the processes that only the sampler knows.
+    pub fn finish_cpu(&mut self, time: Nanos) {
+        self.cpu.lives.end_all(time, &mut self.out);
+    }
+
+    pub fn use_debuginfod(&mut self) {
+        match Debuginfod::from_environment() {
+            Ok(debuginfod) => self.out.stacks.ask(debuginfod),
+            Err(reason) => self.warn(format!("debuginfod is not used: {reason}.")),
         }
     }
 
@@ -132,9 +173,8 @@ impl Ingest {
                 process.execs = process.execs.max(earlier.execs + 1);
             }
         }
-        self.joined += 1;
-        self.processes
-            .insert(number, ProcessState::new(ProcessId(self.joined), process, &mut self.out));
+        let id = self.cpu.lives.join(&mut process, &mut self.out);
+        self.processes.insert(number, ProcessState::new(id, process, &mut self.out));
     }
 
     /// Finds out which processes have ended.
@@ -227,7 +267,7 @@ impl Ingest {
         let mut checkpoint = Checkpoint {
             time: clock::now(),
             real_time: clock::real_time(),
-            watermark: drained,
+            watermark: drained.saturating_sub(self.lateness),
             state: Batch::default(),
         };
         self.rings.values().for_each(|ring| ring.lane.add_open(&self.out.args, &mut checkpoint));

@@ -31,6 +31,8 @@ pub struct Output {
     pub stacks: Stacks,
     /// GPUs whose metrics nobody has been asked for yet.
     pub new_devices: Vec<(DeviceId, Identity)>,
+    /// The same for processes, with their pids.
+    pub new_processes: Vec<(ProcessId, u32)>,
     pub tally: Tally,
     /// Of the batch that is being collected.
     pub args: ArgTable,
@@ -47,6 +49,7 @@ pub struct Output {
     notes: FxHashSet<String>,
     /// The name and latest value of each.
     counters: FxHashMap<TrackId, Event>,
+    processes: u32,
     tracks: u32,
     code_ids: u32,
     links: u64,
@@ -59,6 +62,7 @@ impl Output {
             choices,
             stacks: Stacks::default(),
             new_devices: Vec::new(),
+            new_processes: Vec::new(),
             counters: FxHashMap::default(),
             code_ids: 0,
             tally: Tally::default(),
@@ -71,6 +75,7 @@ impl Output {
             texts: vec![Arc::default()],
             devices: FxHashMap::default(),
             notes: FxHashSet::default(),
+            processes: 0,
             tracks: 0,
             links: 0,
         }
@@ -119,10 +124,17 @@ impl Output {
             let symbols = symbols.into_iter().map(stored).collect();
             self.define(Fact::Symbols(location, symbols));
         }
+        self.stacks.take_remarks().into_iter().for_each(|it| self.note_once(Note::Remark(it)));
     }
 
     pub fn text(&self, name: NameId) -> &[u8] {
         &self.texts[name.0 as usize]
+    }
+
+    pub fn new_process(&mut self, pid: u32) -> ProcessId {
+        self.processes += 1;
+        self.new_processes.push((ProcessId(self.processes), pid));
+        ProcessId(self.processes)
     }
 
     pub fn new_track(&mut self, track: Track) -> TrackId {

@@ -16,6 +16,7 @@ pub enum Trouble {
     MissingWork,
     StrayStop,
     Garbage,
+    LostSamples,
 }
 
 impl Trouble {
@@ -32,6 +33,9 @@ impl Trouble {
             Self::MissingWork => "Last launches of a process whose GPU work was never reported",
             Self::StrayStop => "Range stops that matched no start",
             Self::Garbage => "Times that the program overwrote records in its buffer",
+            Self::LostSamples => {
+                "CPU samples lost while the recorder was behind (see --sample-rate)"
+            }
             Self::Agent(Fault::SurplusPop) => "Range pops with nothing to pop",
             Self::Agent(Fault::VendorDropped) => "Records that the GPU vendor's library dropped",
             Self::Agent(Fault::UnknownRecord) => "GPU records of an unknown kind",
@@ -59,7 +63,10 @@ impl Tally {
         for (&trouble, &count) in &self.counts {
             if self.published.insert(trouble, count).unwrap_or(0) != count {
                 let warning = format!("{}: {count}.", trouble.describe());
-                facts.push(Fact::Note(trouble.describe().into(), Note::Warning(warning)));
+                // The other samples still give the right shares.
+                let note =
+                    if trouble == Trouble::LostSamples { Note::Remark } else { Note::Warning };
+                facts.push(Fact::Note(trouble.describe().into(), note(warning)));
             }
         }
         if !facts.is_empty() {

@@ -1,14 +1,17 @@
 //! Turns copied stacks into the trace's modules, locations and stacks.
 
 mod namer;
+mod sampled;
+mod table;
 
-use namer::{Named, Namer};
-use rustc_hash::{FxHashMap, FxHashSet};
-use spanwise_symbols::{AddressSpace, Frame, Mapping, Modules, Registers, Stack, Symbol};
-use spanwise_trace::code::{self, Location};
-use spanwise_trace::{Fact, LocationId, ModuleId, StackId, text};
+use namer::Named;
+use sampled::Sampled;
+use spanwise_sampler::cpu;
+use spanwise_symbols::{AddressSpace, Debuginfod, Frame, Mapping, Modules, Registers, Stack};
+use spanwise_trace::{Fact, StackId};
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
+use table::{CUT, Table};
 
 /// How the names begin of the libraries that lie between a call and the agent's copy of the stack.
 const TOOL_LAYERS: [&str; 2] = ["librocprofiler-sdk", "libcupti"];
@@ -24,13 +27,9 @@ const OWNERS: [(&str, &str); 5] = [
 
 #[derive(Default)]
 pub struct Stacks {
+    pub sampled: Sampled,
     modules: Modules,
-    defined_modules: FxHashSet<ModuleId>,
-    /// `None` stands for the frames that a cut stack lacks.
-    locations: FxHashMap<Option<Frame>, LocationId>,
-    stacks: FxHashMap<code::Frame, StackId>,
-    facts: Vec<Fact>,
-    namer: Namer,
+    table: Table,
 }
 
 impl Stacks {
@@ -64,61 +63,41 @@ impl Stacks {
     }
 
     pub fn intern(&mut self, stack: &Stack) -> StackId {
-        let cut = (!stack.complete).then_some(None);
-        let outermost_first = cut.into_iter().chain(stack.frames.iter().rev().copied().map(Some));
-        outermost_first.fold(StackId(0), |caller, frame| {
-            let frame = code::Frame(self.location(frame), caller);
-            let next = StackId(self.stacks.len() as u32 + 1);
-            *self.stacks.entry(frame).or_insert_with(|| {
-                self.facts.push(Fact::Stack(next, frame));
-                next
-            })
+        let Self { table, modules, .. } = self;
+        let root = if stack.complete { StackId(0) } else { table.push_label(CUT, StackId(0)) };
+        stack.frames.iter().rev().fold(root, |caller, frame| {
+            let module = frame.module.map(|module| modules.get(module));
+            let module = module.map(|module| (table.module(module), module));
+            let location = table.location(module, frame.address);
+            table.push(location, caller)
         })
+    }
+
+    pub fn intern_sampled(&mut self, stack: &cpu::Stack) -> StackId {
+        self.sampled.intern(stack, &mut self.table)
+    }
+
+    pub fn push_label(&mut self, label: &'static str, caller: StackId) -> StackId {
+        self.table.push_label(label, caller)
+    }
+
+    /// Only before the first stack.
+    pub fn ask(&mut self, debuginfod: Debuginfod) {
+        self.table.namer.debuginfod = Some(debuginfod);
     }
 
     /// Waits this long, at most, for the symbols that are still being looked for.
     pub fn take_news(&mut self, patience: Duration) -> (Vec<Fact>, Vec<Named>) {
-        (std::mem::take(&mut self.facts), self.namer.take_answers(patience))
+        (std::mem::take(&mut self.table.facts), self.table.namer.take_answers(patience))
+    }
+
+    pub fn take_remarks(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.table.namer.remarks)
     }
 
     /// How many locations are still being looked up.
     pub fn unnamed(&self) -> usize {
-        self.namer.unanswered()
-    }
-
-    fn location(&mut self, frame: Option<Frame>) -> LocationId {
-        if let Some(&id) = self.locations.get(&frame) {
-            return id;
-        }
-        let id = LocationId(self.locations.len() as u32 + 1);
-        self.locations.insert(frame, id);
-        let location = match frame {
-            None => {
-                self.namer.answer(
-                    id,
-                    Symbol { function: "(stack cut short)".into(), file: None, line: None },
-                );
-                Location::default()
-            }
-            Some(Frame { module: None, address }) => Location { module: None, address },
-            Some(Frame { module: Some(module), address }) => {
-                self.namer.ask(id, self.modules.get(module), address);
-                Location { module: Some(self.module(module)), address }
-            }
-        };
-        self.facts.push(Fact::Location(id, location));
-        id
-    }
-
-    fn module(&mut self, loaded: spanwise_symbols::ModuleId) -> ModuleId {
-        let id = ModuleId(loaded.0 + 1);
-        if self.defined_modules.insert(id) {
-            let module = self.modules.get(loaded);
-            let path = text::to_utf8(module.path.as_os_str().as_bytes()).into_owned();
-            let build_id = module.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
-            self.facts.push(Fact::Module(id, code::Module { path, build_id }));
-        }
-        id
+        self.table.namer.unanswered()
     }
 
     fn is_in(&self, frame: &Frame, library: &str) -> bool {

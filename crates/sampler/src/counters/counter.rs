@@ -30,12 +30,38 @@ pub enum Counter {
 }
 
 impl Counter {
+    pub const ALL: [Self; 18] = [
+        Self::CpuUse,
+        Self::CpuFrequency,
+        Self::ResidentMemory,
+        Self::MemoryUsed,
+        Self::MinorFaults,
+        Self::MajorFaults,
+        Self::ContextSwitches,
+        Self::Preemptions,
+        Self::DiskRead,
+        Self::DiskWritten,
+        Self::NetworkReceived,
+        Self::NetworkSent,
+        Self::RdmaReceived,
+        Self::RdmaSent,
+        Self::Cycles,
+        Self::Instructions,
+        Self::CacheMisses,
+        Self::BranchMisses,
+    ];
+
     pub fn name(self) -> &'static str {
         self.label().0
     }
 
     pub fn unit(self) -> &'static str {
         self.label().1
+    }
+
+    /// Whether a value is for the time since the last reading, and not for one moment.
+    pub fn is_rate(self) -> bool {
+        !matches!(self, Self::CpuFrequency | Self::ResidentMemory | Self::MemoryUsed)
     }
 
     fn label(self) -> (&'static str, &'static str) {

@@ -22,6 +22,12 @@ pub enum Event {
         time: Nanos,
         name: String,
     },
+    /// With its last thread, the process has ended.
+    Exited {
+        thread: Thread,
+        time: Nanos,
+        is_last: bool,
+    },
     Sample(Sample),
     OffCpu(OffCpu),
     /// This many of the kernel's records did not fit in its ring. Nearly all are samples.

@@ -187,9 +187,11 @@ impl Tracker {
         self.waits.end(thread, time, &mut self.shared.output);
         let Some(process) = self.processes.get_mut(&thread.pid) else { return };
         process.forget(thread.tid);
-        if process.threads.is_empty() {
+        let is_last = process.threads.is_empty();
+        if is_last {
             self.processes.remove(&thread.pid);
         }
+        self.shared.output.events.push(Event::Exited { thread, time, is_last });
     }
 
     fn know(&mut self, thread: Thread, time: Nanos) {

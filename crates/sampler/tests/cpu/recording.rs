@@ -99,6 +99,7 @@ impl Recording {
                 Event::Function(id, it) => assert!(self.functions.insert(id, it).is_none()),
                 Event::Process { pid, .. } => self.processes.push(pid),
                 Event::Thread { thread, name, .. } => drop(self.thread_names.insert(thread, name)),
+                Event::Exited { .. } => {}
                 Event::Sample(sample) => self.samples.push(sample),
                 Event::OffCpu(wait) => self.waits.push(wait),
                 Event::Lost { count, .. } => self.lost += count,

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, value_parser};
 use nix::sys::signal::{SigSet, Signal};
 use spanwise_analysis::{Report, TextOptions};
-use spanwise_recorder::{Options, job};
+use spanwise_recorder::{Options, Sampling, job};
 use spanwise_wire::selection::Selection;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
@@ -31,6 +31,10 @@ pub const COMMAND: Command = Command {
         &GRAPHS.about,
         &GROUP_BY_QUEUE.about,
         &HIP_HOOK.about,
+        &NO_SAMPLE.about,
+        &SAMPLE_RATE.about,
+        &WALL_CLOCK.about,
+        &DEBUGINFOD.about,
         &METRICS_RATE.about,
         &BUFFER_SIZE.about,
         &LOSSY.about,
@@ -62,6 +66,10 @@ fn run(matches: &ArgMatches) -> Result<()> {
     let all_calls = ALL_CALLS.get(matches).then(|| "hip,cuda-*".to_owned());
     let domains: Vec<_> = all_calls.into_iter().chain(DOMAINS.all(matches)).collect();
     let metrics_rate = METRICS_RATE.get(matches);
+    let sampling = Sampling {
+        hz: SAMPLE_RATE.get(matches).ceil() as u32,
+        wall_clock: WALL_CLOCK.get(matches),
+    };
     let options = Options {
         cupti: cupti.transpose()?,
         agent: agent::unpack()?,
@@ -75,6 +83,8 @@ fn run(matches: &ArgMatches) -> Result<()> {
         whole_graphs: GRAPHS.get(matches) == "whole",
         group_by_queue: GROUP_BY_QUEUE.get(matches),
         hip_hook: HIP_HOOK.get(matches),
+        sampling: (sampling.hz > 0 && !NO_SAMPLE.get(matches)).then_some(sampling),
+        debuginfod: DEBUGINFOD.get(matches),
         metrics_period: (metrics_rate > 0.0).then(|| Duration::from_secs_f64(1.0 / metrics_rate)),
         system_clock: SYSTEM_CLOCK.get(matches),
         command,

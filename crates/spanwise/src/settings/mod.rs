@@ -53,10 +53,28 @@ pub const HIP_HOOK: Setting<bool> = setting(
     Kind::Switch,
     "Use HIP's own tracer hook even where rocprofiler-sdk would work",
 );
+pub const NO_SAMPLE: Setting<bool> =
+    setting("no-sample", Kind::Switch, "Record no CPU samples and no blocked time");
+pub const SAMPLE_RATE: Setting<f64> = setting(
+    "sample-rate",
+    Kind::Rate,
+    "CPU samples for each second of a thread's CPU time, up to 10000; 0 for none",
+)
+.default("200");
+pub const WALL_CLOCK: Setting<bool> = setting(
+    "wall-clock",
+    Kind::Switch,
+    "Sample threads while they wait too, and not only while they run",
+);
+pub const DEBUGINFOD: Setting<bool> = setting(
+    "debuginfod",
+    Kind::Switch,
+    "Download missing debug files from the servers in DEBUGINFOD_URLS, and wait for them",
+);
 pub const METRICS_RATE: Setting<f64> = setting(
     "metrics-rate",
     Kind::Rate,
-    "How many times a second to read each GPU's load, memory, power, temperature and clocks; 0 for never",
+    "How many times a second to read the counters of GPUs, processes and the machine; 0 for never",
 )
 .default("10");
 pub const BUFFER_SIZE: Setting<u64> = setting(
