@@ -93,7 +93,7 @@ fn the_tree_is_followed_through_exec_and_through_a_replaced_environment() {
     let script = format!(
         "env -i {nvtx} && python3 -c \"{python}\" && unshare -Urn {roctx} && SPANWISE_SOCKET= {roctx} && exec {roctx}"
     );
-    let recording = scratch.record(&["sh", "-c", &script]);
+    let recording = scratch.record(&["--no-sample", "sh", "-c", &script]);
     recording.assert_clean();
     assert_eq!(
         (recording.stdout.lines().count(), recording.count("ranges", "A")),

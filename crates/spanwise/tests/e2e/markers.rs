@@ -20,7 +20,8 @@ fn ranges_nest_and_keep_true_time_s12() {
     for (api, clock) in
         BOTH_APIS.into_iter().zip(["--system-clock", "--"]).chain([(BOTH_APIS[0], "--")])
     {
-        let recording = scratch.record(&[clock, &scratch.build_with("nested.c", api)]);
+        let recording =
+            scratch.record(&["--no-sample", clock, &scratch.build_with("nested.c", api)]);
         recording.assert_clean();
         let (a, b) = (recording.span("A").event, recording.span("B").event);
         // The program's own readings of the clock, give or take the calibration.

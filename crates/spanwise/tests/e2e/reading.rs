@@ -10,7 +10,7 @@ fn file_of(recording: &Recording) -> std::path::PathBuf {
 #[test]
 fn a_window_clips_what_crosses_its_edges() {
     let scratch = Scratch::new();
-    let recording = scratch.record(&[&scratch.build("nested.c")]);
+    let recording = scratch.record(&["--no-sample", &scratch.build("nested.c")]);
     let from = recording.span("A").event.start - recording.open().start + 1_000_000;
     let window = ["--from", &format!("{from}ns"), "--to", &format!("{}ns", from + 2_000_000)];
     let report = recording.report_with(&window);

@@ -58,7 +58,7 @@ fn wait_for_disk(scratch: &Scratch, running: &Running, count: u64) {
 #[test]
 fn killing_the_whole_group_leaves_a_trace_that_says_so_s3() {
     let scratch = Scratch::new();
-    let mut running = scratch.start(&[], &[&scratch.build("obedient.c")]);
+    let mut running = scratch.start(&[], &["--no-sample", &scratch.build("obedient.c")]);
     running.make_ranges(100);
     running.signal_group(libc::SIGTERM);
     running.make_ranges(23);

@@ -2,7 +2,8 @@
 
 use super::{SPANWISE, source, succeed, text};
 use serde_json::Value as Json;
-use spanwise_trace::{Entry, Error, Event, LinkKind, Trace, Track, Value, Window};
+use spanwise_sampler::counters::Counter;
+use spanwise_trace::{Entry, Error, Event, LinkKind, Trace, Track, TrackKind, Value, Window};
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -108,7 +109,17 @@ impl Recording {
         Trace::open(std::slice::from_ref(&self.trace), Window::ALL).unwrap()
     }
 
+    /// What the program did, without what was measured from outside it.
     pub fn spans(&self) -> Vec<Span> {
+        let is_measured = |span: &Span| {
+            matches!(span.track.kind, TrackKind::Cpu { .. })
+                || matches!(span.track.kind, TrackKind::Counter { device: None, .. })
+                    && Counter::ALL.iter().any(|counter| counter.name() == span.name)
+        };
+        self.all_spans().into_iter().filter(|span| !is_measured(span)).collect()
+    }
+
+    pub fn all_spans(&self) -> Vec<Span> {
         let (trace, mut spans) = (self.open(), Vec::new());
         let collect = |entry: Entry| {
             let catalog = &trace.files[entry.file].catalog;
