@@ -29,6 +29,8 @@ pub mod copy_name {
 pub struct State {
     /// The correlation of the outermost call in progress that gives the GPU work, or zero.
     pub launch: u64,
+    /// The latest launch for which HIP's hook has been asked to time some work.
+    pub timed_launch: u64,
     /// As `hipSetDevice` chose it.
     pub hip_device: u32,
     /// The calls in progress are the agent's own.

@@ -7,11 +7,13 @@
 mod devices;
 mod hip;
 mod hook;
+mod in_flight;
 mod sdk;
 mod streams;
 mod visible;
 
-pub use sdk::{flush_before_leaving, has_rccl as sdk_has_rccl};
+pub use in_flight::flush_before_leaving;
+pub use sdk::has_rccl as sdk_has_rccl;
 
 use crate::loader::Object;
 

@@ -5,10 +5,11 @@ mod runtime;
 mod sharing;
 
 use super::hip::{self, KernelNames};
-use super::sdk;
+use super::{in_flight, sdk};
 use crate::calls;
 use crate::loader::{Object, Original};
-use crate::{guest, pause, session, thread};
+use crate::thread::{self, Thread};
+use crate::{guest, pause, session};
 use records::Activity;
 use runtime::Runtime;
 use std::ffi::{c_int, c_void};
@@ -104,23 +105,37 @@ unsafe extern "C" fn callback<const INDEX: usize>(
     if wanted == Some(true) { WANTED } else { UNWANTED }
 }
 
+/// HIP asks again when the work ends, and a no then would lose what was launched before a pause.
+/// So the answer does not depend on that, and `finish_work` drops what was launched during one.
 fn wants_work(operation: u32) -> bool {
-    matches!(operation, WORK_KERNEL | WORK_COPY)
+    let is_wanted = matches!(operation, WORK_KERNEL | WORK_COPY)
         && !sdk::has_work()
-        && !pause::is_paused()
-        && session::shared().is_some()
+        && session::shared().is_some();
+    // A launch that fails, or that the CPU carries out, brings neither this question nor a record.
+    let is_new_launch = |thread: &mut Thread| {
+        let launch = thread.calls.launch;
+        launch != 0 && std::mem::replace(&mut thread.calls.timed_launch, launch) != launch
+    };
+    if is_wanted && !pause::is_paused() && thread::with(is_new_launch) == Some(true) {
+        in_flight::begin();
+    }
+    is_wanted
 }
 
 /// # Safety
 /// The record is HIP's.
 unsafe fn finish_work(runtime: &Runtime, operation: u32, activity: Activity) -> bool {
     let (ours, theirs) = sharing::split(activity.correlation);
+    let was_paused = activity.correlation & sharing::PAUSED != 0 || ours == 0 && pause::is_paused();
     let mut shown = activity.numbered(theirs);
     // SAFETY: the caller's promise.
     unsafe {
         runtime.other_tool.wants(DOMAIN_WORK, operation, (&raw mut shown).cast());
-        if matches!(operation, WORK_KERNEL | WORK_COPY) && !sdk::has_work() {
+        if matches!(operation, WORK_KERNEL | WORK_COPY) && !sdk::has_work() && !was_paused {
             thread::with(|thread| records::forward(&activity.numbered(ours), thread));
+            if ours != 0 {
+                in_flight::end_part_of(ours);
+            }
         }
     }
     true
@@ -154,7 +169,8 @@ unsafe fn begin_call<const INDEX: usize>(operation: u32, data: *mut c_void) -> b
         let theirs = is_shared.then(|| (*correlation, *hooks));
         runtime.other_tool.set_hooks(operation, theirs.map(|(_, hooks)| hooks));
         let ours = ours.unwrap_or(0);
-        correlation.write(theirs.map_or(ours, |(theirs, _)| sharing::combine(ours, theirs)));
+        let both = theirs.map_or(ours, |(theirs, _)| sharing::combine(ours, theirs));
+        correlation.write(if pause::is_paused() { both | sharing::PAUSED } else { both });
         let for_the_tool = theirs.map_or([0; 2], |(_, hooks)| hooks.for_the_tool);
         hooks.write(Hooks { for_the_tool, enter: Some(enter::<INDEX>), exit: Some(exit::<INDEX>) });
     }

@@ -11,6 +11,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Set in a correlation that holds the low bits of both tools' numbers.
 const COMBINED: u64 = 1 << 63;
+/// Set in the correlation of a call that began while the capture was paused.
+pub const PAUSED: u64 = 1 << 62;
 
 pub struct OtherTool {
     callback: AtomicUsize,
@@ -19,11 +21,12 @@ pub struct OtherTool {
 }
 
 pub fn combine(ours: u64, theirs: u64) -> u64 {
-    COMBINED | theirs << 32 | ours & u64::from(u32::MAX)
+    COMBINED | theirs << 32 & !PAUSED | ours & u64::from(u32::MAX)
 }
 
 /// The agent's number and the other tool's, each of which may be zero.
 pub fn split(correlation: u64) -> (u64, u64) {
+    let correlation = correlation & !PAUSED;
     match correlation as u32 {
         _ if correlation & COMBINED == 0 => (correlation, 0),
         0 => (0, (correlation & !COMBINED) >> 32),

@@ -12,7 +12,6 @@ mod migration;
 mod work;
 
 pub use loading::watch;
-pub use work::flush_before_leaving;
 
 use crate::choices::{self, Choices};
 use crate::fields::Fields;

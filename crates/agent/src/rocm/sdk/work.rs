@@ -5,25 +5,16 @@ use crate::argument::Value;
 use crate::calls::{self, copy_name};
 use crate::fields::Fields;
 use crate::names::Name;
-use crate::rocm::devices;
+use crate::rocm::{devices, in_flight};
 use crate::thread::{self, Thread};
 use crate::{guest, pause, session};
 use spanwise_wire::record::{Clock, Record, WorkKind};
 use spanwise_wire::selection::Domain;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::time::{Duration, Instant};
 
 const CODE_OBJECT: u32 = 1;
 const KERNEL_SYMBOL: u32 = 2;
 const ENQUEUE: u32 = 1;
 const COMPLETE: u32 = 2;
-/// How long a leaving process waits for work of which none completes.
-const PATIENCE: Duration = Duration::from_millis(200);
-
-/// Work that has not been reported yet, and the pid of the process that began it.
-static IN_FLIGHT: AtomicU64 = AtomicU64::new(0);
-static OWNER: AtomicU32 = AtomicU32::new(0);
 
 pub(super) fn subscribe(setup: &Setup) -> Result<(), String> {
     let domains = &setup.choices.domains;
@@ -37,23 +28,6 @@ pub(super) fn subscribe(setup: &Setup) -> Result<(), String> {
         setup.subscribe(kind("MEMORY_COPY")?, &[], copy)?;
     }
     Ok(())
-}
-
-/// A dispatch is reported a little after the program sees it end, and once the SDK is finalising
-/// it drops the report.
-pub fn flush_before_leaving() {
-    if OWNER.load(Relaxed) != std::process::id() {
-        return;
-    }
-    guest::unnoticed(|| {
-        let (mut fewest, mut since) = (IN_FLIGHT.load(SeqCst), Instant::now());
-        while fewest > 0 && since.elapsed() < PATIENCE {
-            std::thread::sleep(Duration::from_micros(100));
-            if IN_FLIGHT.load(SeqCst) < fewest {
-                (fewest, since) = (IN_FLIGHT.load(SeqCst), Instant::now());
-            }
-        }
-    });
 }
 
 /// These are recorded even while the capture is paused.
@@ -103,9 +77,10 @@ fn code(tool: &Tool, Event { operation, phase, payload, .. }: Event) -> Option<(
     Some(())
 }
 
-fn dispatch(tool: &Tool, Event { operation, payload, kept, .. }: Event) -> Option<()> {
+fn dispatch(tool: &Tool, Event { operation, phase, payload, kept, .. }: Event) -> Option<()> {
     match operation {
-        ENQUEUE => *kept = begin(tool),
+        ENQUEUE if phase == ENTER => *kept = begin(tool),
+        ENQUEUE => {}
         COMPLETE => {
             return finish(*kept, |thread| {
                 let info = payload.from(24);
@@ -171,18 +146,7 @@ fn copy(tool: &Tool, Event { operation, phase, payload, kept, .. }: Event) -> Op
 
 /// Returns the correlation of work that the thread is queueing, or zero if it is not recorded.
 fn begin(tool: &Tool) -> u64 {
-    extern "C" fn at_exit() {
-        flush_before_leaving();
-    }
-    static OWNING_NUMBER: AtomicU32 = AtomicU32::new(0);
     tool.announce();
-    if OWNING_NUMBER.load(Relaxed) != session::number()
-        && OWNING_NUMBER.swap(session::number(), SeqCst) != session::number()
-    {
-        OWNER.store(std::process::id(), Relaxed);
-        // SAFETY: the agent is never unloaded. Registered this late, it runs before the SDK's own.
-        unsafe { libc::atexit(at_exit) };
-    }
     let launch = |thread: &mut Thread| match thread.calls.launch {
         // The program uses HSA directly, or the runtime works for itself.
         0 => {
@@ -200,7 +164,7 @@ fn begin(tool: &Tool) -> u64 {
         launch => launch,
     };
     let correlation = if pause::is_paused() { None } else { thread::with(launch) };
-    correlation.inspect(|_| _ = IN_FLIGHT.fetch_add(1, SeqCst)).unwrap_or(0)
+    correlation.inspect(|_| in_flight::begin()).unwrap_or(0)
 }
 
 fn finish(correlation: u64, write: impl FnOnce(&mut Thread) -> Option<()>) -> Option<()> {
@@ -208,7 +172,7 @@ fn finish(correlation: u64, write: impl FnOnce(&mut Thread) -> Option<()>) -> Op
         return Some(());
     }
     let written = thread::with(|thread| guest::contain(|| write(thread)).flatten());
-    _ = IN_FLIGHT.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1));
+    in_flight::end();
     written.unwrap_or(Some(()))
 }
 
