@@ -27,7 +27,13 @@ pub fn copy_engines(node: u32) -> u64 {
 
 /// The node of the GPU that HIP calls `index`.
 pub fn node_of(index: u32) -> Option<u32> {
-    guest::unnoticed(in_order)?.get(index as usize).map(|gpu| gpu.node)
+    guest::unnoticed(Gpus::get)?.in_order.get(index as usize).map(|gpu| gpu.node)
+}
+
+/// Whether HIP has a GPU with this index, or the topology does not say.
+pub fn may_exist(index: u32) -> bool {
+    guest::unnoticed(Gpus::get)
+        .is_none_or(|gpus| gpus.in_order.is_empty() || (index as usize) < gpus.shown)
 }
 
 pub fn describe_once(node: u32, thread: &mut Thread) {
@@ -39,20 +45,27 @@ pub fn describe_once(node: u32, thread: &mut Thread) {
     }
 }
 
-/// Those that HIP shows, and then the rest. It is first needed after the runtime has started, and
-/// so has read the same variables.
-fn in_order() -> &'static [Gpu] {
-    static GPUS: OnceLock<Vec<Gpu>> = OnceLock::new();
-    GPUS.get_or_init(|| {
-        let nodes = (0..MAX_NODES as u32).map(|node| (node, Properties::read(node)));
-        let gpus = nodes.filter(|(_, properties)| properties.get("simd_count") > 0);
-        let mut all: Vec<_> = gpus
-            .map(|(node, properties)| Gpu { node, unique_id: properties.get("unique_id") })
-            .collect();
-        let shown = visible::among(all.clone());
-        all.retain(|gpu| !shown.contains(gpu));
-        [shown, all].concat()
-    })
+struct Gpus {
+    /// Those that HIP shows, and then the rest.
+    in_order: Vec<Gpu>,
+    shown: usize,
+}
+
+impl Gpus {
+    /// It is first needed when the runtime starts, and so reads the same variables.
+    fn get() -> &'static Self {
+        static GPUS: OnceLock<Gpus> = OnceLock::new();
+        GPUS.get_or_init(|| {
+            let nodes = (0..MAX_NODES as u32).map(|node| (node, Properties::read(node)));
+            let gpus = nodes.filter(|(_, properties)| properties.get("simd_count") > 0);
+            let mut all: Vec<_> = gpus
+                .map(|(node, properties)| Gpu { node, unique_id: properties.get("unique_id") })
+                .collect();
+            let shown = visible::among(all.clone());
+            all.retain(|gpu| !shown.contains(gpu));
+            Self { shown: shown.len(), in_order: [shown, all].concat() }
+        })
+    }
 }
 
 fn describe(node: u32, thread: &mut Thread) -> bool {
@@ -63,7 +76,7 @@ fn describe(node: u32, thread: &mut Thread) -> bool {
             format!("AMD gfx{}{:x}{:x}", version / 10_000, version / 100 % 100, version % 100)
         }
     };
-    let index = in_order().iter().position(|gpu| gpu.node == node).unwrap_or(0) as u32;
+    let index = Gpus::get().in_order.iter().position(|gpu| gpu.node == node).unwrap_or(0) as u32;
     // Not every GPU has a unique id, and partitions share one; a node is unique on its host.
     let (uuid_high, uuid_low) = (0, properties.get("unique_id"));
     thread.write_named(Name::new(b"copy engines"), |name| Record::QueueName {

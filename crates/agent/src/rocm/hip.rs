@@ -146,8 +146,9 @@ fn follow_inputs(
 ) -> Option<()> {
     match plan.action {
         Action::SetDevice => {
+            // The hook is not told whether a call fails.
             let index = arguments.get("device")?.try_into().ok()?;
-            thread.calls.hip_device = index;
+            thread.calls.hip_device = Some(index).filter(|&index| devices::may_exist(index))?;
         }
         Action::DestroyStream => STREAMS.lock().destroy(arguments.get("stream")?),
         Action::DestroyGraph => STREAMS.lock().destroy_graph(arguments.get("graph")?),
