@@ -12,10 +12,17 @@ use spanwise_wire::selection::Domain;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-/// The buffer, and the pid of the process that made it.
-static BUFFER: OnceLock<(u64, u32)> = OnceLock::new();
+static BUFFER: OnceLock<Buffer> = OnceLock::new();
 /// Version 0.6 reports start and end apart. These have only started, by their first address.
 static STARTED: PerProcess<BTreeMap<u64, Migration>> = PerProcess::new();
+
+struct Buffer {
+    id: u64,
+    /// Of the records that were asked for.
+    kind: u32,
+    /// The process that made it.
+    pid: u32,
+}
 
 #[derive(Clone, Copy)]
 struct Migration {
@@ -43,10 +50,11 @@ pub(super) fn subscribe(&Setup { tool, context, choices }: &Setup) {
             return Err("/dev/kfd cannot be opened".into());
         }
         // SAFETY: the kind was found by name.
-        unsafe { tool.sdk.subscribe_buffered(context, kind, delivered) }
+        let id = unsafe { tool.sdk.subscribe_buffered(context, kind, delivered) }?;
+        Ok(Buffer { id, kind, pid: std::process::id() })
     });
     match buffer {
-        Ok(buffer) => _ = BUFFER.set((buffer, std::process::id())),
+        Ok(buffer) => _ = BUFFER.set(buffer),
         Err(reason) if choices.domains.asks_for(Domain::Migration) => {
             report_missing(Domain::Migration, &reason)
         }
@@ -56,8 +64,8 @@ pub(super) fn subscribe(&Setup { tool, context, choices }: &Setup) {
 
 /// A forked child's flush would repeat its parent's records.
 pub(super) fn flush(tool: &Tool) {
-    if let Some(&(buffer, _)) = BUFFER.get().filter(|(_, pid)| *pid == std::process::id()) {
-        tool.sdk.flush(buffer);
+    if let Some(buffer) = BUFFER.get().filter(|buffer| buffer.pid == std::process::id()) {
+        tool.sdk.flush(buffer.id);
     }
 }
 
@@ -72,12 +80,14 @@ unsafe extern "C" fn delivered(
     dropped: u64,
 ) {
     guest::unnoticed(|| {
-        let tool = TOOL.get()?;
+        let (tool, kind) = (TOOL.get()?, BUFFER.get()?.kind);
         for index in 0..count {
             // SAFETY: the caller's promise. A header's second word points to a record.
             let record =
                 unsafe { Fields::sized(*(*headers.add(index)).cast::<*const u8>().add(1)) };
-            if let Some(migration) =
+            if record.u32(8) != Some(kind) {
+                thread::with(|thread| thread.count(Fault::UnknownRecord, 1));
+            } else if let Some(migration) =
                 decode(tool, record).filter(|migration| migration.pid == std::process::id())
             {
                 write(migration);
