@@ -1,0 +1,50 @@
+//! AMD's real HIP runtime on the simulated GPUs of tests/amd-rig, and rocprofiler-sdk.
+//!
+//! A test that takes a [`rig::Rig`] runs as `hook::NAME`, through HIP's own tracer hook, or as
+//! `real_sdk::NAME`, or as both. The latter do nothing unless `SDK_LIBS` is set.
+
+/// Makes tests of these functions, under the real rocprofiler-sdk.
+macro_rules! under_the_real_sdk {
+    ($($test:ident),* $(,)?) => {
+        mod real_sdk {
+            $(#[test]
+            fn $test() {
+                match crate::hip::rig::Rig::with_real_sdk() {
+                    Some(rig) => super::$test(&rig),
+                    None => eprintln!("not run: SDK_LIBS is not set"),
+                }
+            })*
+        }
+    };
+}
+
+/// The same, and through the hook too.
+macro_rules! by_both_routes {
+    ($($test:ident),* $(,)?) => {
+        under_the_real_sdk!($($test),*);
+        mod hook {
+            $(#[test]
+            fn $test() {
+                super::$test(&crate::hip::rig::Rig::new())
+            })*
+        }
+    };
+}
+
+mod basics;
+mod calls;
+mod collectives;
+mod devices;
+mod graphs;
+mod layouts;
+mod life_cycle;
+mod memory;
+mod migration;
+mod records;
+mod replays;
+mod rig;
+mod sdk_calls;
+mod sdk_loading;
+mod sdk_work;
+mod simulated;
+mod streams;
