@@ -173,10 +173,7 @@ impl Gpu {
         }
         if launch.graph != 0 && out.choices.whole_graphs {
             let nodes = self.graphs.captured_nodes(launch.graph);
-            if let Some(replay) = self.replays.fold(work, launch.graph, nodes, out) {
-                self.queues.add(replay, out);
-            }
-            return;
+            return self.replays.fold(work, launch.graph, nodes, out);
         }
 
         let mut range = launch.range;
