@@ -112,22 +112,27 @@ fn copy(tool: &Tool, Event { operation, phase, payload, kept, .. }: Event) -> Op
         return Some(());
     }
     finish(*kept, |thread| {
+        let (to, from) = (tool.agent(payload.u64(24)?)?, tool.agent(payload.u64(32)?)?);
+        // For a rectangular copy the SDK gives the GPU as both ends. The call knows better.
+        let has_ends = to.handle != from.handle || !to.is_gpu;
         let name = match operation {
+            _ if !has_ends => "",
             1 => copy_name::HOST_TO_HOST,
             2 => copy_name::HOST_TO_DEVICE,
             3 => copy_name::DEVICE_TO_HOST,
             4 => copy_name::DEVICE_TO_DEVICE,
             _ => copy_name::UNKNOWN,
         };
-        let (to, from) = (tool.agent(payload.u64(24)?)?, tool.agent(payload.u64(32)?)?);
         let device = [from, to]
             .iter()
             .find(|agent| agent.is_gpu)
             .map(|gpu| gpu.node)
             .or_else(|| devices::node_of(0))?;
         devices::describe_once(device, thread);
-        thread.argument("source_node", Value::Unsigned(from.node.into()));
-        thread.argument("destination_node", Value::Unsigned(to.node.into()));
+        if has_ends {
+            thread.argument("source_node", Value::Unsigned(from.node.into()));
+            thread.argument("destination_node", Value::Unsigned(to.node.into()));
+        }
         if let Some((destination, source)) = payload.u64(48).zip(payload.u64(56)) {
             thread.argument("source", Value::Address(source));
             thread.argument("destination", Value::Address(destination));
