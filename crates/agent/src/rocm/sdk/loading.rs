@@ -17,10 +17,14 @@ const FILES: [&str; 3] =
     ["librocprofiler-sdk.so", "librocprofiler-sdk.so.1", "librocprofiler-sdk.so.0"];
 
 static REGISTER: Original = Original::new(c"rocprofiler_register_library_api_table");
+static FORCE: Original = Original::new(c"rocprofiler_force_configure");
 
 type Register = unsafe extern "C" fn(usize, usize, u32, usize, u64, usize) -> c_int;
 
 pub fn watch(library: &Object) {
+    if library.symbol(FORCE.name).is_some() && FORCE.is_new_in(library) && is_wanted() {
+        Original::replace(library, &[(&FORCE, force_configure as *const ())]);
+    }
     if library.symbol(REGISTER.name).is_none() {
         return;
     }
@@ -28,11 +32,13 @@ pub fn watch(library: &Object) {
     loader::set_symbol(&agent, CONFIGURE, 0);
     // Without the weak reference it asks `dlsym`, which finds any other tool.
     loader::rebind(library, &[(configure_address(), 0)]);
-    if REGISTER.is_new_in(library)
-        && choices::get().is_some_and(|choices| !choices.has(option::HIP_HOOK))
-    {
+    if REGISTER.is_new_in(library) && is_wanted() {
         Original::replace(library, &[(&REGISTER, register as *const ())]);
     }
+}
+
+fn is_wanted() -> bool {
+    choices::get().is_some_and(|choices| !choices.has(option::HIP_HOOK))
 }
 
 fn configure_address() -> usize {
@@ -49,16 +55,37 @@ unsafe extern "C" fn register(
     count: u64,
     id: usize,
 ) -> c_int {
-    guest::unnoticed(|| {
-        let agent = loader::agent().filter(|_| load_sdk())?;
-        Some(loader::set_symbol(&agent, CONFIGURE, configure_address().wrapping_sub(agent.base)))
-    });
+    guest::unnoticed(|| load_sdk().then(reveal));
     // SAFETY: the caller's promise.
     unsafe {
         REGISTER
             .get::<Register>()
             .map_or(0, |original| original(name, import, version, tables, count, id))
     }
+}
+
+/// Another tool is starting the SDK before any runtime has, so this is the only search for tools.
+extern "C" fn force_configure(configure: usize) -> c_int {
+    guest::unnoticed(|| load_sdk().then(reveal));
+    // SAFETY: this is the function's signature.
+    unsafe { FORCE.get::<extern "C" fn(usize) -> c_int>() }.map_or(1, |force| force(configure))
+}
+
+/// Version 0.4 takes one tool from its weak reference and one from `dlsym`, and may look no further.
+/// The agent would be both, so the reference goes to the tool that it would have had without it.
+fn reveal() -> Option<bool> {
+    // SAFETY: the name is a string. The second call only clears the message of a failure.
+    let other = unsafe {
+        let other = libc::dlsym(libc::RTLD_DEFAULT, CONFIGURE.as_ptr());
+        libc::dlerror();
+        other as usize
+    };
+    if other != 0 && other != configure_address() {
+        let sdk = Object::find(|object| object.symbol(ENTRY).is_some())?;
+        loader::rebind(&sdk, &[(configure_address(), other)]);
+    }
+    let agent = loader::agent()?;
+    Some(loader::set_symbol(&agent, CONFIGURE, configure_address().wrapping_sub(agent.base)))
 }
 
 /// Returns whether the SDK is now in the global scope, which is the first place that is searched.
