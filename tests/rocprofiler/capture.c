@@ -1,5 +1,6 @@
 // A rocprofiler-sdk tool that writes the library's callbacks to the file $CAPTURE, as a script for
 // simulated.c. It is compiled against the real headers, and so knows no offset by heart.
+// With -DFORCED it starts the library itself when it is loaded, as PyTorch's tool may.
 #include <rocprofiler-sdk/registration.h>
 #include <rocprofiler-sdk/rocprofiler.h>
 
@@ -132,9 +133,9 @@ static int initialize(rocprofiler_client_finalize_t finalize, void* unused) {
 
 static void finalize(void* unused) { fflush(script); }
 
-rocprofiler_tool_configure_result_t* rocprofiler_configure(uint32_t version, const char* text,
-                                                           uint32_t priority,
-                                                           rocprofiler_client_id_t* client) {
+static rocprofiler_tool_configure_result_t* configure(uint32_t version, const char* text,
+                                                      uint32_t priority,
+                                                      rocprofiler_client_id_t* client) {
   static rocprofiler_tool_configure_result_t result = {sizeof result, initialize, finalize};
   if (!getenv("CAPTURE") || !(script = fopen(getenv("CAPTURE"), "we"))) return NULL;
   client->name = "capture";
@@ -145,3 +146,9 @@ rocprofiler_tool_configure_result_t* rocprofiler_configure(uint32_t version, con
   rocprofiler_at_intercept_table_registration(registered, libraries, NULL);
   return &result;
 }
+
+#ifdef FORCED
+__attribute__((constructor)) static void force(void) { rocprofiler_force_configure(configure); }
+#else
+__typeof__(configure) rocprofiler_configure __attribute__((alias("configure")));
+#endif

@@ -6,6 +6,7 @@ by_both_routes!(
     the_example_has_every_kernel_copy_and_call,
     embedded_kernels_are_named,
     fills_copies_and_graphs_are_tied_to_their_calls,
+    transfers_get_their_sizes_and_directions_from_their_calls,
 );
 
 fn the_example_has_every_kernel_copy_and_call(rig: &Rig) {
@@ -107,4 +108,16 @@ fn no_kernel_starts_before_its_launch_s24() {
 
 fn embedded_kernels_are_named(rig: &Rig) {
     assert_is_chevrons(&rig.record(&[&rig.path("chevrons")]));
+}
+
+fn transfers_get_their_sizes_and_directions_from_their_calls(rig: &Rig) {
+    assert_eq!(
+        rows(&rig.record(&[&rig.build("hip_transfers.c")]), "copies", &["name", "count", "bytes"]),
+        [
+            "device to device 2 4198400",
+            "device to host 1 64",
+            "fill 1 4000",
+            "host to device 1 100000"
+        ]
+    );
 }

@@ -11,6 +11,8 @@ by_both_routes!(
     nodes_belong_to_the_ranges_of_their_capture_s26,
     a_large_graph_loses_nothing_and_holds_no_more_memory_s27,
     whole_graphs_give_one_span_for_each_replay,
+    branches_fills_and_copies_keep_their_ranges,
+    a_node_that_runs_in_parts_does_not_split_a_whole_graph,
 );
 
 const NODE: &[&str] = &["node", "name", "count", "captured_in"];
@@ -94,4 +96,20 @@ fn whole_graphs_give_one_span_for_each_replay(rig: &Rig) {
     let arrows =
         "select count(*) from flow join slice on slice_in = slice.id where name = 'graph 1'";
     assert_eq!(recording.perfetto(&[], [arrows]), ["20"]);
+}
+
+fn branches_fills_and_copies_keep_their_ranges(rig: &Rig) {
+    let recording = rig.record(&[&rig.build("hip_branches.c")]);
+    assert_eq!(
+        rows(&recording, "graph_nodes", NODE),
+        ["0 fill 5 clear", "1 saxpy 5 trunk", "2 saxpy 5 branch", "3 device to device 5 keep"]
+    );
+    let sizes = [("fill", 5 * MIB), ("device to device", 10 * MIB)];
+    assert_eq!(recording.column("copies", "bytes"), sizes.into());
+    assert_eq!(work_of_each_replay(&recording), [4; 5]);
+}
+
+fn a_node_that_runs_in_parts_does_not_split_a_whole_graph(rig: &Rig) {
+    let recording = rig.record(&["--graphs", "whole", &rig.build("hip_branches.c"), "split"]);
+    assert_eq!(work_of_each_replay(&recording), [1; 5]);
 }

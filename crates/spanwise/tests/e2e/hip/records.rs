@@ -105,6 +105,27 @@ fn copies() {
 }
 
 #[test]
+fn a_copy_with_one_gpu_at_both_ends_has_the_direction_of_its_call() {
+    let mut script = Script::new("1.0");
+    let at = script.offset("callback_tracing_hip_api_data_t", "args");
+    let hip = script.number("CALLBACK_TRACING_HIP_RUNTIME_API").unwrap();
+    script.line(&format!("operation {hip} 1 hipMemcpy2D"));
+    let call = script.payload("hip_api", &[], &[(at + 48, Half(1))]);
+    let members = [
+        ("start_timestamp", Written("-900")),
+        ("end_timestamp", Written("-200")),
+        ("dst_agent_id", Word(AGENTS[1])),
+        ("src_agent_id", Word(AGENTS[1])),
+    ];
+    let copy = script.payload("memory_copy", &members, &[]);
+    script.callbacks("HIP_RUNTIME_API", &CALL[..1], 1, &call);
+    script.callbacks("MEMORY_COPY", &[(4, ENTER), (4, EXIT)], 2, &copy);
+    script.callbacks("HIP_RUNTIME_API", &CALL[1..], 1, &call);
+    let simulated = Simulated::new();
+    simulated.play(&[], &script.text).assert_counts("copies", &[("host to device", 1)]);
+}
+
+#[test]
 fn scratch_memory() {
     let simulated = Simulated::new();
     for version in VERSIONS {

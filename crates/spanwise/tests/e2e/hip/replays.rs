@@ -82,12 +82,7 @@ fn arguments_come_as_the_sdk_words_them() {
 
 /// The other tool is the one that makes the captures, so replaying its data shows that it is whole.
 fn another_tool_gets_its_data_too(rig: &Rig) {
-    let libraries = &rig.sdk.as_ref().unwrap().libraries;
-    let includes = ["include", "headers"].map(|folder| format!("-I{libraries}/../{folder}"));
-    let flags = ["-shared", "-fPIC", "-w", "-D__HIP_PLATFORM_AMD__", &includes[0], &includes[1]];
-    let library = ["-Wl,--no-as-needed", &format!("{libraries}/librocprofiler-sdk.so")];
-    let capture = source("tests/rocprofiler/capture.c");
-    let tool = rig.scratch.compile(&capture, "capture.so", &[&flags[..], &library].concat());
+    let tool = rig.build_capture_tool(&[]);
     let (simulated, path) = (Simulated::new(), rig.scratch.path("capture.txt"));
     let variables = [&*format!("ROCP_TOOL_LIBRARIES={tool}:"), &format!("CAPTURE={path}")];
     for program in programs(rig.has_sdk_from((1, 0))) {

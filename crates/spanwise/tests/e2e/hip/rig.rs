@@ -66,6 +66,16 @@ impl Rig {
         self.scratch.build_with(name, &flags.each_ref().map(String::as_str))
     }
 
+    /// The tool of tests/rocprofiler, which writes the SDK's callbacks to the file `$CAPTURE`.
+    pub fn build_capture_tool(&self, flags: &[&str]) -> String {
+        let libraries = &self.sdk.as_ref().unwrap().libraries;
+        let includes = ["include", "headers"].map(|folder| format!("-I{libraries}/../{folder}"));
+        let own = ["-shared", "-fPIC", "-w", "-D__HIP_PLATFORM_AMD__", &includes[0], &includes[1]];
+        let library = ["-Wl,--no-as-needed", &format!("{libraries}/librocprofiler-sdk.so")];
+        let capture = source("tests/rocprofiler/capture.c");
+        self.scratch.compile(&capture, "capture.so", &[&own, flags, &library].concat())
+    }
+
     /// `variables` are written `NAME=value`.
     #[track_caller]
     pub fn record_with(&self, variables: &[&str], arguments: &[&str]) -> Recording {

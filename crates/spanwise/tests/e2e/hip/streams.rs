@@ -5,6 +5,7 @@ use spanwise_trace::{Kind, LinkKind, TrackKind};
 
 by_both_routes!(
     work_is_grouped_by_stream_and_linked_to_what_it_waited_for,
+    each_threads_streams_are_its_own,
     work_is_grouped_by_hardware_queue_on_request,
     kernels_are_named_after_their_innermost_range_on_request,
 );
@@ -24,6 +25,15 @@ fn work_is_grouped_by_stream_and_linked_to_what_it_waited_for(rig: &Rig) {
     ]);
     assert_eq!(tracks, "GPU 0 stream 0,1\nGPU 0 stream 1,3\nGPU 0 stream 2,2\nGPU 0 stream 3,4");
     assert_eq!(arrows, "1");
+}
+
+fn each_threads_streams_are_its_own(rig: &Rig) {
+    let recording = rig.record(&[&rig.build("hip_threads.c")]);
+    let kernels = "select count(*), count(distinct call.track_id) from flow join slice call on slice_out = call.id join slice work on slice_in = work.id group by work.track_id order by 1";
+    assert_eq!(
+        recording.perfetto(&[], [kernels]),
+        [[["25,1"; 4], ["50,1"; 4]].concat().join("\n")]
+    );
 }
 
 fn work_is_grouped_by_hardware_queue_on_request(rig: &Rig) {
