@@ -28,7 +28,9 @@ fn work_is_grouped_by_stream_and_linked_to_what_it_waited_for(rig: &Rig) {
 }
 
 fn each_threads_streams_are_its_own(rig: &Rig) {
-    let recording = rig.record(&[&rig.build("hip_threads.c")]);
+    // Where streams share a hardware queue, HSA shows a packet to the SDK on whichever thread rings
+    // the doorbell first, and so now and then under another thread's call.
+    let recording = rig.record(&["env", "GPU_MAX_HW_QUEUES=16", &rig.build("hip_threads.c")]);
     let kernels = "select count(*), count(distinct call.track_id) from flow join slice call on slice_out = call.id join slice work on slice_in = work.id group by work.track_id order by 1";
     assert_eq!(
         recording.perfetto(&[], [kernels]),
