@@ -51,7 +51,7 @@ functions! {
     query_callback_tracing_kind_name: KindName;
     query_callback_tracing_kind_operation_name: unsafe extern "C" fn(u32, u32, *mut *const c_char, *mut u64) -> Status;
     configure_callback_tracing_service: unsafe extern "C" fn(u64, u32, *const u32, usize, *const (), *const ()) -> Status;
-    iterate_callback_tracing_kind_operation_args: usize;
+    iterate_callback_tracing_kind_operation_args: unsafe extern "C" fn();
     query_buffer_tracing_kind_name: KindName;
     create_buffer: extern "C" fn(u64, usize, usize, u32, Delivered, usize, &mut u64) -> Status;
     configure_buffer_tracing_service: unsafe extern "C" fn(u64, u32, *const u32, usize, u64) -> Status;
@@ -191,15 +191,14 @@ impl Sdk {
 
     /// Its first parameter is a record, whose size depends on the version.
     pub fn argument_iterator(&self) -> usize {
-        self.iterate_callback_tracing_kind_operation_args
+        self.iterate_callback_tracing_kind_operation_args as usize
     }
 
     fn check(&self, status: Status) -> Result<(), String> {
         // SAFETY: the name is null, or one of the library's literals.
-        let name = || {
-            String::from_utf8_lossy(unsafe { Name::from_c((self.get_status_name)(status)) }.text)
-        };
-        if status == SUCCESS { Ok(()) } else { Err(format!("it answered {}", name())) }
+        let name = || unsafe { Name::from_c((self.get_status_name)(status)) }.text;
+        let failure = || format!("it answered {}", String::from_utf8_lossy(name()));
+        if status == SUCCESS { Ok(()) } else { Err(failure()) }
     }
 }
 
