@@ -20,9 +20,8 @@ impl<T: Default + Send + 'static> PerProcess<T> {
         loop {
             let current = self.0.load(Acquire);
             // SAFETY: it is null, or a box that is never freed.
-            if let Some((_, state)) =
-                unsafe { current.as_ref() }.filter(|(owner, _)| *owner == process)
-            {
+            let known = unsafe { current.as_ref() };
+            if let Some((_, state)) = known.filter(|(owner, _)| *owner == process) {
                 return state.lock().unwrap_or_else(PoisonError::into_inner);
             }
             let new = Box::into_raw(Box::new((process, Mutex::default())));
