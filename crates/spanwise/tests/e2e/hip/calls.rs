@@ -61,7 +61,8 @@ fn arguments_are_recorded_on_request(rig: &Rig) {
 }
 
 fn backtraces_reach_main_a_thread_and_a_coroutine(rig: &Rig) {
-    let recording = rig.record(&["--backtrace", "hipMal*", &rig.build("hip_stacks.c")]);
+    let (program, names) = (rig.build("hip_stacks.c"), ["on_main", "on_thread", "on_coroutine"]);
+    let recording = rig.record_until(&[], &["--backtrace", "hipMal*"], &program, &names);
     let own_frames = |row: &serde_json::Value| {
         let frames = row["frames"].as_array().unwrap().iter();
         let own = frames.filter(|frame| frame["file"].to_string().contains("hip_stacks.c"));

@@ -43,16 +43,8 @@ fn metrics_are_counter_tracks_of_the_gpus_in_use() {
     let smi = source("tests/metrics/simulated_amd_smi.c");
     rig.scratch.compile(&smi, "rocm/lib/libamd_smi.so", &["-shared", "-fPIC", &headers]);
     let rocm = format!("ROCM_PATH={}", rig.scratch.path("rocm"));
-    let launcher = ["env", "SDK_LIBS=", &rocm, "HIP_VISIBLE_DEVICES=1", &rig.path("run")];
-    let script = format!("{} && read line; true", rig.path("chevrons"));
-    let running = rig.scratch.start(&launcher, &["sh", "-c", &script]);
-    let trace = running.trace.display().to_string();
-    wait_until(|| {
-        let report = rig.scratch.spanwise(&["report", "--json", &trace]).output().unwrap();
-        text(&report.stdout).contains("temperature")
-    });
-    let recording = running.finish();
-    recording.assert_clean();
+    let variables = [&rocm, "HIP_VISIBLE_DEVICES=1"];
+    let recording = rig.record_until(&variables, &[], &rig.path("chevrons"), &["temperature"]);
     let metrics = "select name, unit, min(value), max(value) from counter join counter_track on track_id = counter_track.id where name not glob '*in use' group by 1";
     let of_node_2 = [
         ("busy,%", 72),

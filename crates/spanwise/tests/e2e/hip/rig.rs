@@ -84,6 +84,29 @@ impl Rig {
         self.scratch.record_under(&[&["env", &libraries], variables, &[&run]].concat(), arguments)
     }
 
+    /// Keeps the recording going after the shell command, until its report has all the `words`.
+    /// That is for what the recorder does in the background, and gives up on at the end.
+    pub fn record_until(
+        &self,
+        variables: &[&str],
+        options: &[&str],
+        command: &str,
+        words: &[&str],
+    ) -> Recording {
+        let libraries = format!("SDK_LIBS={}", self.sdk.as_ref().map_or("", |sdk| &sdk.libraries));
+        let (run, script) = (self.path("run"), format!("{command} && (read line; true)"));
+        let launcher = [&["env", &libraries], variables, &[&run]].concat();
+        let running = self.scratch.start(&launcher, &[options, &["sh", "-c", &script]].concat());
+        let trace = running.trace.display().to_string();
+        wait_until(|| {
+            let report = self.scratch.spanwise(&["report", "--json", &trace]).output().unwrap();
+            words.iter().all(|word| text(&report.stdout).contains(word))
+        });
+        let recording = running.finish();
+        recording.assert_clean();
+        recording
+    }
+
     /// Of a run that must give no warning, and take the expected route.
     #[track_caller]
     pub fn record(&self, arguments: &[&str]) -> Recording {
@@ -130,16 +153,22 @@ pub fn levels(recording: &Recording, counter: &str) -> Vec<u64> {
     values.map(|span| f64::from_bits(span.event.value) as u64).collect()
 }
 
+/// In the order of their launches, which a replay keeps better than their times.
+pub fn work(recording: &Recording) -> impl Iterator<Item = Span> {
+    let mut spans = recording.spans();
+    spans.sort_by_key(|span| span.event.correlation);
+    spans.into_iter().filter(|span| span.event.kind.is_gpu_work())
+}
+
 /// Each piece of work with the name of the call that launched it, which must have begun before.
 pub fn launches(recording: &Recording) -> Vec<(String, String)> {
-    let work = recording.spans().into_iter().filter(|span| span.event.kind.is_gpu_work());
     let launched_by = |span: Span| match &span.links[..] {
         [(LinkKind::Launch, call, start)] if *start <= span.event.start => {
             (span.name, call.clone())
         }
         _ => panic!("{span:?}"),
     };
-    work.map(launched_by).collect()
+    work(recording).map(launched_by).collect()
 }
 
 /// The kernels and copies of the rig's `chevrons`, each tied to its call.

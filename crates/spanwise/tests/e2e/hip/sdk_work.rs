@@ -26,15 +26,15 @@ pub fn assert_has_details_of_chevrons(recording: &Recording) {
         assert!(counts[0] > 0 && (counts[0] + counts[1]) % 8 == 0, "{kernel:?}");
         assert!((8..=128).contains(&counts[2]), "{kernel:?}");
     }
-    let ends =
-        |copy: &Span| format!("{}>{}", copy.arg("source_node"), copy.arg("destination_node"));
-    let ends: Vec<_> = of_kind(recording, Kind::Copy).iter().map(ends).collect();
+    let ends = |copy: Span| format!("{}>{}", copy.arg("source_node"), copy.arg("destination_node"));
+    let copies = work(recording).filter(|span| span.event.kind == Kind::Copy);
+    let ends: Vec<_> = copies.map(ends).collect();
     assert_eq!(ends, ["0>1", "0>1", "1>0"]);
 }
 
 #[track_caller]
 pub fn assert_is_scratch(recording: &Recording) {
-    let kernels = of_kind(recording, Kind::Kernel);
+    let kernels: Vec<_> = work(recording).collect();
     let per_item: Vec<_> = kernels.iter().map(|kernel| kernel.arg("scratch_bytes")).collect();
     // As the code object has them: each kernel's array, and its frame.
     assert_eq!(per_item, ["272", "272", "528", "528", "4112", "4112"]);
