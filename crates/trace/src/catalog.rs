@@ -4,8 +4,8 @@
 
 use crate::code::{Code, CodeObject, Frame, Kernel, Location, Module, Symbol};
 use crate::{
-    CodeObjectId, DeviceId, KernelId, LocationId, ModuleId, NameId, Nanos, ProcessId, StackId,
-    TrackId,
+    CodeObjectId, DeviceId, KernelId, LocationId, Meeting, Membership, ModuleId, NameId, Nanos,
+    ProcessId, StackId, TrackId,
 };
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -34,6 +34,9 @@ pub enum Fact {
     Stack(StackId, Frame),
     CodeObject(CodeObjectId, CodeObject),
     Kernel(KernelId, Kernel),
+    Membership(ProcessId, Membership),
+    /// A sample of those of one period, which the number names.
+    Meetings(ProcessId, u32, Vec<Meeting>),
     /// The key lets a note be replaced as its figures grow.
     Note(String, Note),
     /// A source of GPU events that ran.
@@ -158,6 +161,8 @@ pub struct Catalog {
     pub devices: BTreeMap<DeviceId, Device>,
     pub tracks: FxHashMap<TrackId, Track>,
     pub code: Code,
+    pub memberships: BTreeMap<ProcessId, Membership>,
+    pub meetings: BTreeMap<(ProcessId, u32), Vec<Meeting>>,
     pub notes: BTreeMap<String, Note>,
     pub sources: BTreeSet<String>,
     pub lost_events: u64,
@@ -184,6 +189,8 @@ impl Catalog {
             Fact::Stack(id, frame) => _ = self.code.stacks.insert(id, frame),
             Fact::CodeObject(id, object) => _ = self.code.code_objects.insert(id, object),
             Fact::Kernel(id, kernel) => _ = self.code.kernels.insert(id, kernel),
+            Fact::Membership(id, membership) => _ = self.memberships.insert(id, membership),
+            Fact::Meetings(id, period, sample) => _ = self.meetings.insert((id, period), sample),
             Fact::Note(key, note) => _ = self.notes.insert(key, note),
             Fact::Source(source) => _ = self.sources.insert(source),
             Fact::LostEvents(count) => self.lost_events = count,
@@ -203,6 +210,11 @@ impl Catalog {
             None if id == NameId(0) => Cow::Borrowed(b""),
             None => Cow::Owned(format!("(lost name {})", id.0).into_bytes()),
         }
+    }
+
+    /// Zero for a track of the machine's.
+    pub fn process_of(&self, track: TrackId) -> ProcessId {
+        self.tracks.get(&track).map_or(ProcessId(0), |track| track.process)
     }
 
     /// The GPU that runs the track's work.

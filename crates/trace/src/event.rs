@@ -44,7 +44,7 @@ pub enum Kind {
     Range = 0,
     /// An instant that the program marked. `value` is the `NameId` of its domain.
     Mark = 1,
-    /// A call into a GPU runtime. The work that it launched has the same `correlation`.
+    /// A call into a GPU runtime, or into MPI. The work that it launched has the same `correlation`.
     /// `value` is the `StackId` of its backtrace.
     Call = 2,
     Kernel = 3,
@@ -74,11 +74,16 @@ pub enum Kind {
     Migration = 15,
     /// The thread was off the CPU; the name says why. `value` is its `StackId`, if that is known.
     Blocked = 16,
+    /// A message left. Both its ends have the same `value`, which stands for sender, receiver,
+    /// communicator and tag, and the same `correlation`, which counts such messages.
+    Send = 17,
+    /// A message was handed to the program.
+    Receive = 18,
 }
 
 impl Kind {
     /// In the order of their numbers.
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 19] = [
         Self::Range,
         Self::Mark,
         Self::Call,
@@ -96,6 +101,8 @@ impl Kind {
         Self::Sync,
         Self::Migration,
         Self::Blocked,
+        Self::Send,
+        Self::Receive,
     ];
 
     /// Whether an event's `value` is a size in bytes.
@@ -118,7 +125,7 @@ bitflags::bitflags! {
         const CLIPPED = 1 << 1;
         /// The profiler kept other work from running beside it.
         const SERIALIZED = 1 << 2;
-        /// The GPU's clock put it before its launch, so it was moved later.
+        /// Another clock put it before its launch or its sending, so it was moved later.
         const CORRECTED = 1 << 3;
         /// The Python frames of its stack were read a moment after the native ones.
         const APPROXIMATE = 1 << 4;
@@ -194,7 +201,7 @@ pub mod key {
     pub const KERNEL_ID: &str = "kernel_id";
     /// Of blocked time that is the sum of several short waits, and ends where the last one did.
     pub const FOLDED: &str = "folded";
-    /// Of a collective operation.
+    /// Of a call that sends or receives.
     pub const SENT_BYTES: &str = "sent_bytes";
     pub const RECEIVED_BYTES: &str = "received_bytes";
 }

@@ -8,6 +8,7 @@ mod catalog;
 pub mod code;
 mod event;
 mod format;
+mod ranks;
 mod read;
 mod recent;
 mod sink;
@@ -23,8 +24,10 @@ pub use event::{
     NameId, Nanos, ProcessId, StackId, TrackId, Value, key,
 };
 pub use format::{FORMAT_VERSION, varint};
+pub use ranks::{Meeting, Membership, Worlds};
 pub use read::{
-    Entry, Error, FILE_EXTENSION, Link, LinkKind, Origin, Trace, TraceFile, Window, files_in,
+    Accuracy, Alignment, Entry, Error, FILE_EXTENSION, Link, LinkKind, Origin, Trace, TraceFile,
+    Window, files_in,
 };
 pub use recent::Recent;
 pub use sink::{Checkpoint, Sink};

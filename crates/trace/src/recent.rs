@@ -28,6 +28,11 @@ impl<K: Hash + Eq + Copy, V, const KEPT: usize> Recent<K, V, KEPT> {
         self.newer.insert(key, value);
     }
 
+    pub fn remove(&mut self, key: &K) -> Option<V> {
+        let older = self.older.remove(key);
+        self.newer.remove(key).or(older)
+    }
+
     /// Makes the entry count as new.
     pub fn refresh(&mut self, key: &K) -> Option<&mut V> {
         if !self.newer.contains_key(key) {

@@ -346,6 +346,16 @@ records! {
     42 Module { path: Slot, bias: u64, start: u64, end: u64 }
     /// The bytes are the stack, from `sp` up.
     43 Backtrace { purpose: Purpose, pc: u64, sp: u64, fp: u64, lr: u64 }
+
+    /// The process's place in `MPI_COMM_WORLD`.
+    44 Rank { rank: u32, size: u32 }
+    /// One end of a message. Both ends have the same `channel`, and the same `number` in it, which
+    /// counts from one; zero is for a channel that is not counted.
+    45 Message { name: Slot, received: bool, tid: u32, channel: u64, number: u64, time: Ticks }
+    /// A blocking collective. No member that `takes` can end before all that `give` have started.
+    46 Collective {
+        communicator: u64, sequence: u64, gives: bool, takes: bool, start: Ticks, end: Ticks
+    }
 }
 
 /// Text beyond [`TEXT_BYTES`] is left out: the caller splits it.

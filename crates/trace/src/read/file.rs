@@ -1,7 +1,7 @@
 //! One recorder's file: its catalog, and the blocks that matter to a window.
 
 use super::blocks::{Block, Blocks};
-use super::{Error, Window};
+use super::{Alignment, Error, Window};
 use crate::format::block::{MAGIC, PREAMBLE_BYTES, kind};
 use crate::format::{FORMAT_VERSION, definitions, events, varint};
 use crate::{Batch, Catalog, Event, Flags, Nanos, TrackId};
@@ -15,8 +15,7 @@ use std::sync::{Mutex, PoisonError};
 pub struct TraceFile {
     pub path: PathBuf,
     pub catalog: Catalog,
-    /// Added to the file's times to put them on the trace's clock.
-    pub shift: i64,
+    pub alignment: Alignment,
     /// On the file's own clock.
     pub(super) window: Window,
     blocks: Blocks,
@@ -49,7 +48,7 @@ impl TraceFile {
         let mut file = Self {
             path: path.to_owned(),
             catalog: Catalog::default(),
-            shift: 0,
+            alignment: Alignment::default(),
             window: Window::ALL,
             blocks,
             index: Vec::new(),
@@ -80,6 +79,7 @@ impl TraceFile {
     /// count too, since a span is stored when it ends.
     pub(super) fn index(&mut self, window: Window) -> Result<(), Error> {
         self.window = window;
+        self.index.clear();
         self.read_index().map_err(Error::io(&self.path))
     }
 
@@ -113,7 +113,7 @@ impl TraceFile {
 
     /// Puts one of the file's times on the trace's clock.
     pub fn align(&self, time: Nanos) -> Nanos {
-        time.saturating_add_signed(self.shift)
+        self.alignment.apply(time)
     }
 
     /// How much of what has been read so far was damaged or cut off.

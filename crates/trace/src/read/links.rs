@@ -1,10 +1,10 @@
-//! Joins GPU work to the call that launched it, and to the work that it waited for; and a call to
-//! the call that made it.
+//! Joins GPU work to the call that launched it, and to the work that it waited for; a call to
+//! the call that made it; and the two ends of a message.
 //!
 //! Events arrive in order of their start, so a link's origin has always been seen already. Only so
 //! many origins are remembered: far more than any GPU's queues can hold.
 
-use crate::{Catalog, Event, Kind, NameId, Nanos, ProcessId, Recent, TrackId};
+use crate::{Catalog, Event, Kind, NameId, Nanos, ProcessId, Recent, TrackId, Worlds};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
@@ -21,6 +21,10 @@ pub enum LinkKind {
     Wait,
     /// From a call to a call that was made inside it, on the same thread.
     Parent,
+    /// From a message's sending to its receipt.
+    Message,
+    /// From a message's receipt to its sending, which the error of two clocks has put later.
+    EarlyMessage,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,9 +33,11 @@ pub struct Link {
     pub from: Origin,
 }
 
-/// The event at which a link starts. It is in the same file as the link's end.
+/// The event at which a link starts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Origin {
+    /// Only a message can come from another file than that of the link's end.
+    pub file: usize,
     /// That of its entry, unless it lies before the window.
     pub number: Option<u64>,
     pub track: TrackId,
@@ -47,6 +53,9 @@ pub struct Joiner {
     queues: FxHashMap<(usize, TrackId), Queue>,
     /// The calls of each thread that may still be open, outermost first, with their ends.
     open_calls: FxHashMap<(usize, TrackId), Vec<(Origin, Nanos)>>,
+    worlds: Worlds,
+    /// The end that came first, by world, channel and number.
+    messages: Recent<(Option<u32>, u64, u64), (Kind, Origin), REMEMBERED>,
     links: Vec<Link>,
 }
 
@@ -59,6 +68,10 @@ struct Queue {
 }
 
 impl Joiner {
+    pub fn new(worlds: Worlds) -> Self {
+        Self { worlds, ..Self::default() }
+    }
+
     /// Takes note of the event, and returns the links that end at it.
     pub fn join(
         &mut self,
@@ -69,7 +82,7 @@ impl Joiner {
         number: Option<u64>,
     ) -> &[Link] {
         self.links.clear();
-        let origin = Origin { number, track, name: event.name, start: event.start };
+        let origin = Origin { file, number, track, name: event.name, start: event.start };
         if event.kind == Kind::Call {
             let open = self.open_calls.entry((file, track)).or_default();
             while open.pop_if(|(_, end)| *end <= event.start || *end < event.end).is_some() {}
@@ -79,13 +92,7 @@ impl Joiner {
         if event.correlation == 0 {
             return &self.links;
         }
-        let call = || {
-            (
-                file,
-                catalog.tracks.get(&track).map_or(ProcessId(0), |track| track.process),
-                event.correlation,
-            )
-        };
+        let call = || (file, catalog.process_of(track), event.correlation);
         match event.kind {
             // A runtime call and the driver call inside it share a correlation. Users know the outer.
             Kind::Call if self.calls.get(&call()).is_none() => self.calls.insert(call(), origin),
@@ -96,6 +103,19 @@ impl Joiner {
                         &mut self.queues.entry((file, track)).or_default().waits,
                         (event.correlation, signal),
                     );
+                }
+            }
+            Kind::Send | Kind::Receive => {
+                let world = self.worlds.of(file, catalog.process_of(track));
+                let message = (world, event.value, event.correlation);
+                match (self.messages.remove(&message), event.kind) {
+                    (Some((Kind::Send, from)), Kind::Receive) => {
+                        self.links.push(Link { kind: LinkKind::Message, from })
+                    }
+                    (Some((Kind::Receive, from)), Kind::Send) => {
+                        self.links.push(Link { kind: LinkKind::EarlyMessage, from })
+                    }
+                    _ => self.messages.insert(message, (event.kind, origin)),
                 }
             }
             kind if kind.is_gpu_work() => {

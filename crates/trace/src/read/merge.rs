@@ -7,7 +7,7 @@
 
 use super::links::{Joiner, Link};
 use super::{Error, Trace};
-use crate::{Arg, Batch, Event, Kind, Nanos, TrackId};
+use crate::{Arg, Batch, Event, Kind, Nanos, TrackId, Worlds};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
@@ -57,7 +57,7 @@ impl Trace {
         unloaded.sort_by_key(|&(earliest, ..)| earliest);
         let mut unloaded = unloaded.into_iter().peekable();
 
-        let mut joiner = Joiner::default();
+        let mut joiner = Joiner::new(Worlds::new(self.files.iter().map(|file| &file.catalog)));
         let mut counters_before = BTreeMap::new();
         let mut number = 0;
         let mut give = |number: &mut u64, file, track, event, args: &[Arg], links: &[Link]| {
@@ -147,13 +147,9 @@ impl Cursor {
     fn update_key(&mut self, trace: &Trace) -> bool {
         let Some(event) = self.batch.runs[self.run].events.get(self.index) else { return false };
         // Work that starts at the very moment of its launch must still come after it.
-        let end = if event.kind.is_gpu_work() { 0 } else { event.end };
-        self.key = Reverse((
-            trace.files[self.file].align(event.start),
-            Reverse(end),
-            event.kind,
-            self.key.0.3,
-        ));
+        let file = &trace.files[self.file];
+        let end = if event.kind.is_gpu_work() { 0 } else { file.align(event.end) };
+        self.key = Reverse((file.align(event.start), Reverse(end), event.kind, self.key.0.3));
         true
     }
 }

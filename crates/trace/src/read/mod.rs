@@ -1,10 +1,12 @@
 //! Opens traces. Damage is never an error: a reader gets what is left, and is told what is not.
 
 mod blocks;
+mod clocks;
 mod file;
 mod links;
 mod merge;
 
+pub use clocks::{Accuracy, Alignment};
 pub use file::TraceFile;
 pub use links::{Link, LinkKind, Origin};
 pub use merge::Entry;
@@ -56,15 +58,14 @@ impl Window {
         inside
     }
 
-    fn shifted(self, by: i64) -> Self {
-        let shift = |time: Nanos, open_end| {
-            if time == open_end { time } else { time.saturating_add_signed(by) }
-        };
-        Self { from: shift(self.from, 0), to: shift(self.to, Nanos::MAX) }
+    /// An open end stays open.
+    fn mapped(self, map: impl Fn(Nanos) -> Nanos) -> Self {
+        let end = |time: Nanos, open_end| if time == open_end { time } else { map(time) };
+        Self { from: end(self.from, 0), to: end(self.to, Nanos::MAX) }
     }
 }
 
-/// The files of one or more recorders, on the clock of the first.
+/// The files of one or more recorders, on one clock.
 pub struct Trace {
     pub files: Vec<TraceFile>,
     /// Files that are there, but hold nothing that can be read.
@@ -98,38 +99,27 @@ impl Trace {
                 }
             }
         }
-        let Some(first) = files.iter().min_by_key(|file| file.catalog.recording.real_time == 0)
-        else {
+        if files.is_empty() {
             return Err(unreadable.pop().unwrap_or(Error::NotATrace(PathBuf::new())));
-        };
-
-        let reference = first.catalog.recording.clone();
-        let mut shifts = std::collections::HashMap::from([(reference.clock, 0)]);
-        for file in &mut files {
-            // Files on one clock move together, or their anchors' errors would pull them apart.
-            let own = &file.catalog.recording;
-            let boot = |start: Nanos, real_time: u64| real_time.wrapping_sub(start) as i64;
-            let by_anchor = boot(own.start, own.real_time)
-                .wrapping_sub(boot(reference.start, reference.real_time));
-            file.shift = if own.real_time == 0 {
-                0
-            } else {
-                *shifts.entry(own.clock.clone()).or_insert(by_anchor)
-            };
         }
-        // A host that booted earlier has times from before the reference clock's zero.
-        let lowest = files
-            .iter()
-            .map(|file| (file.catalog.recording.start as i64).saturating_add(file.shift))
-            .min();
-        let lift = lowest.unwrap_or(0).min(0);
-        files.iter_mut().for_each(|file| file.shift = file.shift.saturating_sub(lift));
+
+        // Where a window lies on each clock is known only from the meetings of the whole run.
+        let is_indexed = clocks::are_several(files.iter().map(|file| &file.catalog));
+        if is_indexed {
+            files.iter_mut().try_for_each(|file| file.index(Window::ALL))?;
+        }
+        let catalogs: Vec<_> = files.iter().map(|file| &file.catalog).collect();
+        for (alignment, file) in clocks::align(&catalogs).into_iter().zip(&mut files) {
+            file.alignment = alignment;
+        }
 
         let start =
             files.iter().map(|file| file.align(file.catalog.recording.start)).min().unwrap_or(0);
-        let window = window.shifted(start as i64);
-        for file in &mut files {
-            file.index(window.shifted(file.shift.saturating_neg()))?;
+        let window = window.mapped(|time| time.saturating_add(start));
+        if !is_indexed || window != Window::ALL {
+            for file in &mut files {
+                file.index(window.mapped(|time| file.alignment.invert(time)))?;
+            }
         }
         Ok(Self { files, unreadable, start, window })
     }
