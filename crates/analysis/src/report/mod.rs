@@ -142,7 +142,7 @@ impl Report {
             .map(|(file, summary)| Part {
                 catalog: &file.catalog,
                 summary,
-                shift: file.shift,
+                shift: file.align(file.end()).wrapping_sub(file.end()) as i64,
                 damaged_bytes: file.damaged_bytes(),
             })
             .collect();
@@ -256,6 +256,8 @@ impl Report {
                 | Kind::Blocked
                 | Kind::Signal
                 | Kind::Wait
+                | Kind::Send
+                | Kind::Receive
                 | Kind::Annotation => {
                     continue;
                 }
