@@ -242,7 +242,7 @@ impl Ingest {
             self.news = true;
         }
         for process in self.processes.values_mut() {
-            process.gpu.settle(now, &mut self.out);
+            process.settle(now, &mut self.out);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::gpu::Gpu;
 use super::output::Output;
+use super::ring::Meetings;
 use super::tally::Trouble;
 use crate::procfs;
 use rustc_hash::FxHashMap;
@@ -20,6 +21,7 @@ pub struct ProcessState {
     pub id: ProcessId,
     pub facts: Process,
     pub gpu: Gpu,
+    pub meetings: Meetings,
     threads: FxHashMap<u32, Thread>,
     pub address_space: AddressSpace,
     /// Those that belong to no one thread, by name.
@@ -44,6 +46,7 @@ impl ProcessState {
         Self {
             id,
             gpu: Gpu::new(id, facts.start),
+            meetings: Meetings::default(),
             facts,
             threads,
             address_space: AddressSpace::default(),
@@ -134,7 +137,20 @@ impl ProcessState {
         self.gpu.add_state(checkpoint);
     }
 
-    pub fn finish(self, end: Nanos, out: &mut Output) {
+    /// Gives out what has been held back long enough.
+    pub fn settle(&mut self, now: Nanos, out: &mut Output) {
+        self.gpu.settle(now, out);
+        self.define_meetings(now, out);
+    }
+
+    fn define_meetings(&mut self, now: Nanos, out: &mut Output) {
+        if let Some((period, meetings)) = self.meetings.take_ended(now) {
+            out.define(Fact::Meetings(self.id, period, meetings));
+        }
+    }
+
+    pub fn finish(mut self, end: Nanos, out: &mut Output) {
+        self.define_meetings(Nanos::MAX, out);
         for (track, event, args) in self.started.into_values() {
             out.add(track, unfinished(event, end), &args);
         }

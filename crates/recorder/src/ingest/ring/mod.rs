@@ -1,6 +1,10 @@
 //! Interprets the records of one ring.
 
 mod gpu;
+mod meetings;
+mod mpi;
+
+pub use meetings::Meetings;
 
 use super::lane::Lane;
 use super::output::Output;
@@ -244,6 +248,9 @@ impl RingState {
             Record::Remark { text } => out.note_once(Note::Remark(self.sentence(text, out))),
             Record::Faults { fault, count } => out.tally.add(Trouble::Agent(fault), count),
             Record::ThreadEnd { .. } => {}
+            Record::Rank { .. } | Record::Message { .. } | Record::Collective { .. } => {
+                self.mpi_record(record, process, out)
+            }
             _ => self.gpu_record(record, process, out),
         }
     }
