@@ -29,9 +29,11 @@ impl Annotations<'_, '_> {
                 (key, value) => self.add(key, value),
             }
         }
+        let is_message = matches!(event.kind, Kind::Send | Kind::Receive);
+        let correlation = if is_message { "number" } else { "correlation" };
         let own = [
             ("bytes", event.kind.has_bytes().then_some(Value::Unsigned(event.value))),
-            ("correlation", (event.correlation != 0).then_some(Value::Unsigned(event.correlation))),
+            (correlation, (event.correlation != 0).then_some(Value::Unsigned(event.correlation))),
             ("domain", (event.domain() != NameId(0)).then_some(Value::Text(event.domain()))),
             ("launched_by", distant_launch.map(Value::Text)),
             ("parent_call", parent.map(Value::Text)),

@@ -14,7 +14,7 @@ use packets::Packets;
 use rustc_hash::FxHashMap;
 use samples::Samples;
 use spanwise_analysis::names;
-use spanwise_trace::{Arg, Entry, Event, Kind, LinkKind, NameId, Nanos, Trace, TrackId};
+use spanwise_trace::{Arg, Entry, Event, Flags, Kind, LinkKind, NameId, Nanos, Trace, TrackId};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::io::{self, Write};
@@ -24,6 +24,7 @@ use tracks::Tracks;
 /// events wait this long before they are written. A longer link is given as an argument instead.
 const DELAY: usize = 1 << 19;
 
+#[derive(Default)]
 struct Waiting {
     file: usize,
     track: TrackId,
@@ -35,6 +36,10 @@ struct Waiting {
     distant_launch: Option<NameId>,
     /// The call that it was made in. Nesting shows that better than an arrow would.
     parent: Option<NameId>,
+    /// The receipt of the message that this sends, if the clocks put that first. Perfetto's arrows
+    /// only point forwards, so it is written after this, and not in its own place.
+    early_receipt: Option<Box<Waiting>>,
+    is_moved: bool,
 }
 
 pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
@@ -52,15 +57,7 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
     let mut waiting = VecDeque::<Waiting>::new();
     let mut flows = 0;
     trace.for_each(|Entry { number, file, track, event, args, links }| {
-        let mut entry = Waiting {
-            file,
-            track,
-            event,
-            args: args.into(),
-            flows: Message::default(),
-            distant_launch: None,
-            parent: None,
-        };
+        let mut entry = Waiting { file, track, event, args: args.into(), ..Waiting::default() };
         let first_waiting = number - waiting.len() as u64;
         for link in links {
             if link.kind == LinkKind::Parent {
@@ -72,6 +69,16 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
                 .number
                 .and_then(|origin| waiting.get_mut(origin.checked_sub(first_waiting)? as usize))
             {
+                Some(origin) if link.kind == LinkKind::EarlyMessage => {
+                    flows += 1;
+                    let moved = Waiting { is_moved: true, ..Waiting::default() };
+                    let mut receipt = std::mem::replace(origin, moved);
+                    (receipt.event.start, receipt.event.end) = (event.start, event.start);
+                    receipt.event.flags |= Flags::CORRECTED;
+                    entry.flows.fixed(event::FLOW_IDS, flows);
+                    receipt.flows.fixed(event::TERMINATING_FLOW_IDS, flows);
+                    entry.early_receipt = Some(Box::new(receipt));
+                }
                 Some(origin) => {
                     flows += 1;
                     origin.flows.fixed(event::FLOW_IDS, flows);
@@ -112,6 +119,7 @@ impl Slices<'_> {
     fn write(&mut self, entry: &Waiting) -> io::Result<()> {
         let &Waiting { file, track, event, .. } = entry;
         let (category, shape) = match event.kind {
+            _ if entry.is_moved => return Ok(()),
             Kind::Range => ("range", event::SLICE_BEGIN),
             Kind::Call => ("call", event::SLICE_BEGIN),
             Kind::Kernel => ("kernel", event::SLICE_BEGIN),
@@ -131,6 +139,7 @@ impl Slices<'_> {
                 let catalog = &self.trace.files[file].catalog;
                 return self.samples.write(file, catalog, thread, &event, &mut self.packets);
             }
+            Kind::Send | Kind::Receive => ("message", event::INSTANT),
             Kind::Annotation => ("annotation", event::INSTANT),
             Kind::Counter => ("counter", event::COUNTER),
             // The reader has made links of these.
@@ -172,7 +181,8 @@ impl Slices<'_> {
         self.packets.event(event.start, |event| {
             event.0.extend(fields.0.iter().chain(&entry.flows.0));
             event
-        })
+        })?;
+        entry.early_receipt.as_ref().map_or(Ok(()), |receipt| self.write(receipt))
     }
 
     fn end_until(&mut self, time: Nanos) -> io::Result<()> {
