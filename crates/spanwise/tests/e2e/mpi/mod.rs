@@ -1,1 +1,8 @@
-//! Real MPI libraries.
+//! MPI and parallel jobs.
+
+mod bounds;
+mod calls;
+mod clocks;
+mod jobs;
+mod launch;
+mod scale;
