@@ -43,6 +43,8 @@ pub enum Fact {
     Source(String),
     /// The total so far.
     LostEvents(u64),
+    /// The file stops here, since it may not grow beyond this many bytes.
+    SizeLimit(u64),
     Ending(Ending),
 }
 
@@ -166,6 +168,7 @@ pub struct Catalog {
     pub notes: BTreeMap<String, Note>,
     pub sources: BTreeSet<String>,
     pub lost_events: u64,
+    pub size_limit: Option<u64>,
     pub ending: Option<Ending>,
 }
 
@@ -194,6 +197,7 @@ impl Catalog {
             Fact::Note(key, note) => _ = self.notes.insert(key, note),
             Fact::Source(source) => _ = self.sources.insert(source),
             Fact::LostEvents(count) => self.lost_events = count,
+            Fact::SizeLimit(bytes) => self.size_limit = Some(bytes),
             Fact::Ending(ending) => self.ending = Some(ending),
         }
     }

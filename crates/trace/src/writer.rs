@@ -26,6 +26,7 @@ const LARGE_BATCH: usize = 1 << 13;
 pub struct Writer<W> {
     out: W,
     position: u64,
+    limit: u64,
     written_at: Nanos,
     last_checkpoint: Option<u64>,
     last_definitions: Option<u64>,
@@ -42,6 +43,7 @@ impl<W: Write> Writer<W> {
         Ok(Self {
             out,
             position: PREAMBLE_BYTES,
+            limit: u64::MAX,
             written_at: 0,
             last_checkpoint: None,
             last_definitions: None,
@@ -54,6 +56,16 @@ impl<W: Write> Writer<W> {
     /// The size of the file so far.
     pub fn position(&self) -> u64 {
         self.position
+    }
+
+    /// From now on, a block that would make the file larger is refused, whole.
+    pub fn set_limit(&mut self, bytes: u64) {
+        self.limit = bytes;
+    }
+
+    /// Whether the error is such a refusal, after which the writer still works.
+    pub fn is_at_limit(error: &io::Error) -> bool {
+        error.kind() == io::ErrorKind::FileTooLarge && error.raw_os_error().is_none()
     }
 
     /// Stores the state of an analysis of all the events so far.
@@ -94,6 +106,10 @@ impl<W: Write> Writer<W> {
             0
         }))?;
         self.compressor.compress_to_buffer(&self.raw, &mut self.stored)?;
+        if self.position + (HEADER_BYTES + self.stored.len()) as u64 > self.limit {
+            self.raw.clear();
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         self.written_at = self.written_at.max(contents.latest_end);
         let back_to = |earlier: Option<u64>| earlier.map_or(0, |earlier| self.position - earlier);
         let header = Header {
