@@ -1,6 +1,7 @@
 //! The command line. It connects sources of events to sinks.
 
 mod agent;
+mod bounds;
 mod commands;
 mod folder;
 mod selection;

@@ -1,8 +1,12 @@
 //! Where a recording goes: into its file, and into the summary that is shown when it ends.
 
+use crate::bounds::Bounds;
 use spanwise_analysis::{Part, Report, Summary};
 use spanwise_recorder::Spool;
-use spanwise_trace::{Batch, Catalog, Checkpoint, Definition, Sink, Window, Writer};
+use spanwise_trace::{
+    Batch, Catalog, Checkpoint, Definition, Fact, ProcessId, Run, Sink, Window, Writer,
+};
+use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 
@@ -10,6 +14,8 @@ use std::io;
 /// that is more. `report` then has only the rest to decode.
 const SUMMARY_EVERY: u64 = 16 << 20;
 const SUMMARY_RATIO: u64 = 32;
+/// Kept free under a size limit, for the block that says why the file stops.
+const LAST_WORDS: u64 = 256;
 
 pub struct Store {
     /// After the first error, only that.
@@ -17,6 +23,7 @@ pub struct Store {
     catalog: Catalog,
     summary: Summary,
     next_summary: u64,
+    bounds: Bounds,
 }
 
 impl Store {
@@ -27,7 +34,15 @@ impl Store {
             catalog: Catalog::default(),
             summary: Summary::default(),
             next_summary: SUMMARY_EVERY,
+            bounds: Bounds::default(),
         }
+    }
+
+    pub fn within(mut self, bounds: Bounds) -> Self {
+        if let (Ok(writer), Some(bytes)) = (&mut self.writer, bounds.file_bytes) {
+            writer.set_limit(bytes.saturating_sub(LAST_WORDS));
+        }
+        Self { bounds, ..self }
     }
 
     /// The report on all that was captured, and whether all that was written too.
@@ -47,22 +62,55 @@ impl Store {
         &mut self,
         write: impl FnOnce(&mut Writer<Spool>) -> io::Result<()>,
     ) -> io::Result<()> {
-        if let Ok(Err(error)) = self.writer.as_mut().map(write) {
-            self.writer = Err(error);
+        if self.catalog.size_limit.is_some() {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        match (self.writer.as_mut().map(write), self.bounds.file_bytes) {
+            (Ok(Err(error)), Some(bytes)) if Writer::<Spool>::is_at_limit(&error) => {
+                // With no ending, readers take the open ranges from the last checkpoint.
+                self.writer.iter_mut().for_each(|writer| writer.set_limit(bytes));
+                self.define(&[Definition::Fact(Fact::SizeLimit(bytes))])?;
+                return Err(error);
+            }
+            (Ok(Err(error)), _) => self.writer = Err(error),
+            _ => {}
         }
         self.writer.as_ref().map(drop).map_err(|error| error.kind().into())
+    }
+
+    /// A recorder outside the launcher sees all the ranks of its host.
+    fn admits(&self, process: ProcessId) -> bool {
+        self.bounds.admits(self.catalog.processes.get(&process).and_then(|process| process.rank))
+    }
+
+    fn admitted<'a>(&self, batch: &'a Batch) -> Cow<'a, Batch> {
+        let is_admitted = |run: &&Run| self.admits(self.catalog.process_of(run.track));
+        if !self.bounds.leaves_out_some() || batch.runs.iter().all(|run| is_admitted(&run)) {
+            return Cow::Borrowed(batch);
+        }
+        let runs = batch.runs.iter().filter(is_admitted).cloned().collect();
+        Cow::Owned(Batch { runs, args: batch.args.clone() })
     }
 }
 
 impl Sink for Store {
     fn define(&mut self, definitions: &[Definition]) -> io::Result<()> {
-        definitions.iter().for_each(|definition| self.catalog.apply(definition.clone()));
-        self.write(|writer| writer.define(definitions))
+        let is_admitted = |definition: &&Definition| match definition {
+            Definition::Fact(Fact::Meetings(process, ..)) => self.admits(*process),
+            _ => true,
+        };
+        let definitions: Vec<_> = definitions.iter().filter(is_admitted).cloned().collect();
+        let written = self.write(|writer| writer.define(&definitions));
+        definitions.into_iter().for_each(|definition| self.catalog.apply(definition));
+        written
     }
 
     fn events(&mut self, batch: &Batch) -> io::Result<()> {
-        self.summary.add(batch, &self.catalog);
-        self.write(|writer| writer.events(batch))
+        let batch = self.admitted(batch);
+        if self.catalog.size_limit.is_none() {
+            self.summary.add(&batch, &self.catalog);
+        }
+        self.write(|writer| writer.events(&batch))
     }
 
     fn checkpoint(&mut self, checkpoint: &Checkpoint) -> io::Result<()> {
@@ -77,6 +125,11 @@ impl Sink for Store {
             self.next_summary = position + SUMMARY_EVERY.max(SUMMARY_RATIO * state.len() as u64);
             self.write(|writer| writer.summary(&state))?;
         }
-        self.write(|writer| writer.checkpoint(checkpoint))
+        match self.admitted(&checkpoint.state) {
+            Cow::Borrowed(_) => self.write(|writer| writer.checkpoint(checkpoint)),
+            Cow::Owned(state) => {
+                self.write(|writer| writer.checkpoint(&Checkpoint { state, ..*checkpoint }))
+            }
+        }
     }
 }

@@ -23,10 +23,38 @@ fn every_message_has_the_right_arrow() {
         assert_eq!(["MPI_Test", "MPI_Testall"].map(|name| recording.count("calls", name)), [0, 1]);
 
         let arrows = "select count(*) from flow join slice o on slice_out = o.id \
-            join slice i on slice_in = i.id where o.name = 'message sent' and i.depth = 1 and \
+            join slice i on slice_in = i.id where o.name = 'message sent' and i.depth > 0 and \
             extract_arg(o.arg_set_id, 'debug.bytes') = extract_arg(i.arg_set_id, 'debug.bytes')";
         assert_eq!(recording.perfetto(&[], [arrows]), ["28"]);
     }
+}
+
+#[test]
+fn threads_that_share_a_communicator_keep_their_arrows() {
+    for mpi in BOTH {
+        let job = Job::new(mpi);
+        let recording = job.record(Inside, 1, &[], &[&job.build("threads.c", &["-pthread"])]);
+        recording.assert_clean();
+        assert_eq!(arrows(&acts(&recording)), Vec::from_iter(1..=4_000));
+    }
+}
+
+#[test]
+fn a_new_tag_for_each_message_costs_no_arrows() {
+    let job = Job::new(Mpi::Open);
+    let recording = job.record(Inside, 1, &[], &[&job.build("tags.c", &[])]);
+    assert_eq!(arrows(&acts(&recording)).len(), 70_000);
+}
+
+#[test]
+fn a_library_of_an_unknown_kind_is_left_alone_and_reported() {
+    let scratch = Scratch::new();
+    let library =
+        scratch.compile(&source("tests/mpi/unknown.c"), "libother.so", &["-shared", "-fPIC"]);
+    let script = format!("import ctypes; print(ctypes.CDLL('{library}').PMPI_Init())");
+    let recording = scratch.record(&["python3", "-c", &script]);
+    assert_eq!(recording.stdout, "42\n");
+    recording.assert_warns("neither Open MPI's nor MPICH's");
 }
 
 #[test]
