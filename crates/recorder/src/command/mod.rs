@@ -22,8 +22,8 @@ const INJECTIONS: [&str; 2] = ["CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"]
 /// The command could not be run at all.
 #[derive(Debug)]
 pub struct StartError {
-    program: OsString,
-    cause: io::Error,
+    pub program: OsString,
+    pub cause: io::Error,
 }
 
 impl StartError {
