@@ -9,11 +9,11 @@ use std::ops::RangeInclusive;
 const SMALLEST_SHARE: u64 = 4 << 10;
 
 /// Sorted ranges that do not overlap.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Ranks(Vec<RangeInclusive<u32>>);
 
 /// As they apply to this recorder.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Bounds {
     ranks: Option<Ranks>,
     /// This recorder's, if it records that rank and no other.

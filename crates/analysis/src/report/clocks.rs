@@ -19,8 +19,9 @@ pub struct Clocks {
 impl Report {
     pub(super) fn add_clocks(&mut self, parts: &[Part]) {
         let described = parts.iter().filter(|part| part.catalog.recording.real_time != 0);
-        let accuracies: BTreeMap<_, _> =
-            described.map(|part| (&part.catalog.recording.clock, part.alignment.accuracy)).collect();
+        let accuracies: BTreeMap<_, _> = described
+            .map(|part| (&part.catalog.recording.clock, part.alignment.accuracy))
+            .collect();
         let clocks = &mut self.clocks;
         for accuracy in accuracies.into_values() {
             clocks.count += 1;

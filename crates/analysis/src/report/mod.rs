@@ -1,7 +1,10 @@
 //! The report on a job. Its fields are those of `report --json`, and so are promised to scripts.
 
+mod clocks;
 mod details;
 mod json;
+mod ranks;
+mod rows;
 mod samples;
 mod table;
 mod text;
@@ -12,22 +15,23 @@ pub use samples::Tree;
 pub use text::TextOptions;
 
 use crate::busy::Busy;
-use crate::summary::{Summary, Totals};
-use crate::{gpus, names};
+use crate::gpus;
+use crate::summary::Summary;
+use clocks::Clocks;
 use details::{BacktraceRow, CollectiveRow, CounterRow, NodeRow};
-use rustc_hash::FxHashMap;
+use ranks::{ImbalanceRow, LateRank, RankRow};
+use rows::Row;
 use samples::{BlockedRow, SampleRow};
 use serde::Serialize;
-use spanwise_trace::{Catalog, Error, Kind, Nanos, Note, Trace, Window};
-use std::borrow::Cow;
+use spanwise_trace::{Alignment, Catalog, Error, Nanos, Note, Trace, Window};
 use std::collections::BTreeSet;
 
 /// What one recorder contributes.
 pub struct Part<'a> {
     pub catalog: &'a Catalog,
     pub summary: Summary,
-    /// Added to its times to put them on the report's clock.
-    pub shift: i64,
+    /// Puts its times on the report's clock.
+    pub alignment: &'a Alignment,
     pub damaged_bytes: u64,
 }
 
@@ -45,6 +49,12 @@ pub struct Report {
     pub wall_ns: Nanos,
     pub events: u64,
     pub processes: Vec<ProcessRow>,
+    pub clocks: Clocks,
+    /// Those that have ranges, calls or kernels.
+    pub ranks: Vec<RankRow>,
+    /// The rank that the others wait for, if one stands out.
+    pub late_rank: Option<LateRank>,
+    pub imbalance: Vec<ImbalanceRow>,
     pub gpus: Vec<GpuRow>,
     pub ranges: Vec<Row>,
     pub marks: Vec<Row>,
@@ -93,36 +103,6 @@ pub struct GpuRow {
     pub idle_ns: Nanos,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Row {
-    pub name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub domain: Option<String>,
-    pub count: u64,
-    pub total_ns: Nanos,
-    pub min_ns: Nanos,
-    pub max_ns: Nanos,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bytes: Option<u64>,
-    /// How many of `count` were never seen to end.
-    pub unfinished: u64,
-}
-
-impl Row {
-    fn new(kind: Kind, name: String, totals: &Totals) -> Self {
-        Self {
-            name,
-            domain: None,
-            count: totals.count,
-            total_ns: totals.total,
-            min_ns: totals.shortest,
-            max_ns: totals.longest,
-            bytes: kind.has_bytes().then_some(totals.values),
-            unfinished: totals.unfinished,
-        }
-    }
-}
-
 impl Report {
     pub fn of_trace(trace: &Trace) -> Result<Self, Error> {
         Ok(Self::of_summaries(
@@ -142,7 +122,7 @@ impl Report {
             .map(|(file, summary)| Part {
                 catalog: &file.catalog,
                 summary,
-                shift: file.align(file.end()).wrapping_sub(file.end()) as i64,
+                alignment: &file.alignment,
                 damaged_bytes: file.damaged_bytes(),
             })
             .collect();
@@ -186,10 +166,8 @@ impl Report {
                 Note::Warning(_) => None,
             });
         report.remarks.extend(remarks.collect::<BTreeSet<_>>());
-        if catalogs().map(|catalog| &catalog.recording.clock).collect::<BTreeSet<_>>().len() > 1 {
-            let remark = "Hosts are aligned by their real-time clocks, and only as well as those agree: under NTP, to about a millisecond.";
-            report.remarks.push(remark.into());
-        }
+        report.add_clocks(parts);
+        report.add_ranks(parts);
         report.add_gpus(parts);
         report.add_rows(parts);
         report.add_details(parts);
@@ -203,7 +181,7 @@ impl Report {
             let mut busy = Busy::default();
             for (part, id) in gpu.ids.iter().map(|&(position, id)| (&parts[position], id)) {
                 if let Some(more) = part.summary.busy.get(&id) {
-                    busy.merge(more, |time| time.saturating_add_signed(part.shift));
+                    busy.merge(more, |time| part.alignment.apply(time));
                 }
             }
             let (busy_ns, is_estimate) = busy.total();
@@ -220,79 +198,6 @@ impl Report {
                 busy_ns,
                 idle_ns,
             });
-        }
-    }
-
-    fn add_rows(&mut self, parts: &[Part]) {
-        type Name<'a> = Cow<'a, [u8]>;
-        let mut by_name = FxHashMap::<(Kind, Name, Name), Totals>::default();
-        let (mut all, mut stalls) = (Totals::default(), Totals::default());
-        for Part { catalog, summary, .. } in parts {
-            for (key, totals) in &summary.totals {
-                by_name
-                    .entry((key.kind, catalog.name(key.name), catalog.name(key.domain)))
-                    .or_default()
-                    .add(totals);
-            }
-        }
-        for ((kind, name, domain), totals) in by_name {
-            let name = names::full(kind, &name).into_owned();
-            let rows = match kind {
-                Kind::Range => &mut self.ranges,
-                Kind::Mark => &mut self.marks,
-                Kind::Call => &mut self.calls,
-                Kind::Kernel => &mut self.kernels,
-                Kind::Copy | Kind::Fill => &mut self.copies,
-                Kind::Function => &mut self.functions,
-                Kind::Allocation => &mut self.allocations,
-                Kind::Sync => &mut self.waits,
-                Kind::Migration => &mut self.migrations,
-                Kind::Stall => {
-                    stalls.add(&totals);
-                    continue;
-                }
-                Kind::Counter
-                | Kind::Sample
-                | Kind::Blocked
-                | Kind::Signal
-                | Kind::Wait
-                | Kind::Send
-                | Kind::Receive
-                | Kind::Annotation => {
-                    continue;
-                }
-            };
-            all.add(&totals);
-            let domain =
-                (!domain.is_empty()).then(|| spanwise_trace::text::to_utf8(&domain).into_owned());
-            rows.push(Row { domain, ..Row::new(kind, name, &totals) });
-        }
-        for rows in [
-            &mut self.ranges,
-            &mut self.marks,
-            &mut self.calls,
-            &mut self.kernels,
-            &mut self.copies,
-            &mut self.allocations,
-            &mut self.waits,
-            &mut self.migrations,
-            &mut self.functions,
-        ] {
-            rows.sort_unstable_by(|a, b| {
-                (b.total_ns, b.count)
-                    .cmp(&(a.total_ns, a.count))
-                    .then_with(|| (&a.name, &a.domain).cmp(&(&b.name, &b.domain)))
-            });
-        }
-        self.events = all.count;
-        self.warnings.extend(warnings::about_events(&all));
-        if stalls.count > 0 {
-            let distorts = stalls.total > self.wall_ns / 20;
-            let lines = if distorts { &mut self.warnings } else { &mut self.remarks };
-            let waited = units::duration(stalls.total);
-            lines.push(format!(
-                "Threads waited {waited} in all for the recorder (see --buffer-size and --lossy)."
-            ));
         }
     }
 }

@@ -109,8 +109,7 @@ impl Report {
         if let Some(LateRank { rank, host, communication_ns, others_communication_ns }) =
             &self.late_rank
         {
-            let [own, others] =
-                [*communication_ns, *others_communication_ns].map(units::duration);
+            let [own, others] = [*communication_ns, *others_communication_ns].map(units::duration);
             writeln!(out)?;
             let sentence = format!(
                 "The others wait for rank {rank} on {host}: it spends {own} in communication, and they {others} on average."
@@ -148,8 +147,12 @@ impl Report {
 }
 
 impl ImbalanceRow {
-    fn new(((kind, name, domain), times): (Name, BTreeMap<u32, Nanos>), all: usize) -> Option<Self> {
-        let (&max_rank, &max_ns) = times.iter().max_by_key(|&(rank, time)| (time, Reverse(rank)))?;
+    fn new(
+        ((kind, name, domain), times): (Name, BTreeMap<u32, Nanos>),
+        all: usize,
+    ) -> Option<Self> {
+        let (&max_rank, &max_ns) =
+            times.iter().max_by_key(|&(rank, time)| (time, Reverse(rank)))?;
         Some(Self {
             name: names::full(kind, &name).into_owned(),
             domain: (!domain.is_empty()).then(|| to_utf8(&domain).into_owned()),

@@ -32,6 +32,7 @@ impl Report {
         }
         self.write_gpus(out, options.top.max(8))?;
 
+        self.write_ranks(out, options.top)?;
         self.write_work(out, options.top)?;
         self.write_details(out, options.top)?;
         self.write_samples(out, options.top, options.is_brief)?;
@@ -100,7 +101,7 @@ impl Report {
         ];
         table(
             out,
-            "Collectives",
+            "Collectives and messages",
             &self.collectives,
             top,
             |row, room| cut(&printable(&row.name), room),

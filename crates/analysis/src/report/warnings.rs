@@ -35,6 +35,7 @@ pub fn about(parts: &[Part]) -> Vec<String> {
 fn about_one(part: &Part) -> Vec<String> {
     let mut warnings = Vec::new();
     match part.catalog.ending.map(|ending| ending.outcome) {
+        _ if part.catalog.size_limit.is_some() => warnings.push("The capture stopped early: its file reached its share of --max-size.".into()),
         None => warnings.push("The trace was cut short: its recorder was killed, could not write, or is still running.".into()),
         Some(Outcome::Signalled(signal)) => warnings.push(format!("The run was cut short: the command died of {}.", signal_name(signal))),
         Some(Outcome::Exited(0)) => {}

@@ -12,12 +12,12 @@ use crate::busy::Busy;
 use details::Details;
 use rustc_hash::FxHashMap;
 use spanwise_trace::{
-    Batch, Catalog, DeviceId, Error, Event, Kind, NameId, TraceFile, TrackId, varint,
+    Batch, Catalog, DeviceId, Error, Event, Kind, NameId, ProcessId, TraceFile, TrackId, varint,
 };
 use std::collections::BTreeMap;
 
 /// A saved summary of any other version is ignored, and the events are folded afresh.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const HINTS: usize = 1 << 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +25,8 @@ pub(crate) struct Key {
     pub kind: Kind,
     pub name: NameId,
     pub domain: NameId,
+    /// Only for the kinds by which ranks are compared.
+    pub process: ProcessId,
 }
 
 #[derive(Debug, Default)]
@@ -50,18 +52,21 @@ impl Summary {
     }
 
     pub fn add(&mut self, batch: &Batch, catalog: &Catalog) {
-        let key =
-            |event: &Event| Key { kind: event.kind, name: event.name, domain: event.domain() };
+        let identity = |event: &Event| (event.kind, event.name, event.domain());
         self.details.begin_batch();
         for run in &batch.runs {
+            let owner = catalog.process_of(run.track);
             let mut rest = &run.events[..];
             while let [first, later @ ..] = rest {
                 // In registers for as long as the name stays, which in a tight loop is long.
                 let mut totals = Totals::of(first);
-                for event in later.iter().take_while(|event| key(event) == key(first)) {
+                for event in later.iter().take_while(|event| identity(event) == identity(first)) {
                     totals.add(&Totals::of(event));
                 }
-                self.totals_for(key(first)).add(&totals);
+                let (kind, name, domain) = identity(first);
+                let is_compared = matches!(kind, Kind::Range | Kind::Kernel | Kind::Call);
+                let process = if is_compared { owner } else { ProcessId(0) };
+                self.totals_for(Key { kind, name, domain, process }).add(&totals);
                 let alike;
                 (alike, rest) = rest.split_at(totals.count as usize);
                 match first.kind {
@@ -110,7 +115,8 @@ impl Summary {
         varint::put(&mut out, VERSION);
         varint::put(&mut out, self.totals.len() as u64);
         for (key, totals) in &self.totals {
-            let key = [key.kind as u64, key.name.0.into(), key.domain.0.into()];
+            let key =
+                [key.kind as u64, key.name.0.into(), key.domain.0.into(), key.process.0.into()];
             key.into_iter().for_each(|number| varint::put(&mut out, number));
             totals.save(&mut out);
         }
@@ -135,6 +141,7 @@ impl Summary {
                 kind,
                 name: NameId(varint::take_u32(bytes)?),
                 domain: NameId(varint::take_u32(bytes)?),
+                process: ProcessId(varint::take_u32(bytes)?),
             };
             *summary.totals_for(key) = Totals::load(bytes)?;
         }

@@ -2,6 +2,7 @@
 
 use super::store::Store;
 use super::{Command, reading};
+use crate::bounds::Bounds;
 use crate::folder::{self, NewFile};
 use crate::settings::*;
 use crate::{agent, say};
@@ -9,10 +10,11 @@ use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, value_parser};
 use nix::sys::signal::{SigSet, Signal};
 use spanwise_analysis::{Report, TextOptions};
-use spanwise_recorder::{Options, Sampling, job};
+use spanwise_recorder::{Options, Sampling, StartError, job};
 use spanwise_wire::selection::Selection;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -36,6 +38,8 @@ pub const COMMAND: Command = Command {
         &WALL_CLOCK.about,
         &DEBUGINFOD.about,
         &METRICS_RATE.about,
+        &RANKS.about,
+        &MAX_SIZE.about,
         &BUFFER_SIZE.about,
         &LOSSY.about,
         &SYSTEM_CLOCK.about,
@@ -60,6 +64,11 @@ pub const COMMAND: Command = Command {
 fn run(matches: &ArgMatches) -> Result<()> {
     let command: Vec<OsString> =
         matches.get_many("command").into_iter().flatten().cloned().collect();
+    let bounds = Bounds::new(RANKS.given(matches), MAX_SIZE.given(matches), &command)?;
+    if bounds.leaves_out_this_recorder() {
+        let cause = std::process::Command::new(&command[0]).args(&command[1..]).exec();
+        return Err(StartError { program: command[0].clone(), cause }.into());
+    }
     let cupti = CUPTI
         .given(matches)
         .map(|path| path.canonicalize().with_context(|| format!("cannot find {}", path.display())));
@@ -100,7 +109,7 @@ fn run(matches: &ArgMatches) -> Result<()> {
         },
     };
 
-    let mut store = Store::new(file);
+    let mut store = Store::new(file).within(bounds.clone());
     let outcome = match spanwise_recorder::record(&options, &mut store) {
         Ok(outcome) => outcome,
         Err(error) => {
@@ -122,7 +131,9 @@ fn run(matches: &ArgMatches) -> Result<()> {
         );
     }
     // A thousand ranks must not print a thousand summaries.
-    if QUIET.get(matches) || job::own_rank().is_some_and(|rank| rank > 0) {
+    let is_first = job::own_rank().is_none_or(|rank| rank == bounds.first_rank());
+    report.warnings.extend(bounds.warning.filter(|_| is_first).map(String::from));
+    if QUIET.get(matches) || !is_first {
         report.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
     } else {
         print_summary(&report, new_file.map(|new| new.folder));
@@ -131,14 +142,11 @@ fn run(matches: &ArgMatches) -> Result<()> {
 }
 
 fn print_summary(report: &Report, folder: Option<PathBuf>) {
-    let more = if job::own_rank().is_some() {
-        "This is rank 0. For all ranks"
-    } else {
-        "For longer lists"
-    };
+    let more = job::own_rank()
+        .map_or("For longer lists".into(), |rank| format!("This is rank {rank}. For all ranks"));
     let next = folder.map(|folder| {
         [
-            (more, format!("spanwise report {}", folder::quoted(&folder))),
+            (more.as_str(), format!("spanwise report {}", folder::quoted(&folder))),
             reading::timeline_advice(&[folder]),
         ]
     });

@@ -4,7 +4,7 @@ use crate::bounds::Bounds;
 use spanwise_analysis::{Part, Report, Summary};
 use spanwise_recorder::Spool;
 use spanwise_trace::{
-    Batch, Catalog, Checkpoint, Definition, Fact, ProcessId, Run, Sink, Window, Writer,
+    Alignment, Batch, Catalog, Checkpoint, Definition, Fact, ProcessId, Run, Sink, Window, Writer,
 };
 use std::borrow::Cow;
 use std::fs::File;
@@ -50,8 +50,12 @@ impl Store {
         let start = self.catalog.recording.start;
         let recorded =
             Window { from: start, to: self.catalog.ending.map_or(start, |ending| ending.time) };
-        let part =
-            Part { catalog: &self.catalog, summary: self.summary, shift: 0, damaged_bytes: 0 };
+        let part = Part {
+            catalog: &self.catalog,
+            summary: self.summary,
+            alignment: &Alignment::default(),
+            damaged_bytes: 0,
+        };
         (
             Report::new(&[part], recorded, Window::ALL),
             self.writer.and_then(|writer| writer.into_inner().finish()),

@@ -5,6 +5,7 @@ mod setting;
 
 pub use setting::About;
 
+use crate::bounds::Ranks;
 use crate::selection;
 use setting::{Kind, Setting, setting};
 use spanwise_trace::Nanos;
@@ -77,6 +78,13 @@ pub const METRICS_RATE: Setting<f64> = setting(
     "How many times a second to read the counters of GPUs, processes and the machine; 0 for never",
 )
 .default("10");
+pub const RANKS: Setting<Ranks> =
+    setting("ranks", Kind::Ranks, "Record only these ranks of a parallel job: 0-3,8");
+pub const MAX_SIZE: Setting<u64> = setting(
+    "max-size",
+    Kind::FileSize,
+    "Stop the capture before the trace, all ranks together, grows beyond this: 500M, 20G",
+);
 pub const BUFFER_SIZE: Setting<u64> = setting(
     "buffer-size",
     Kind::Size,

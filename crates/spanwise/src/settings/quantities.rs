@@ -25,13 +25,14 @@ pub fn parse_rate(text: &str) -> Result<f64, String> {
 }
 
 pub fn parse_size(text: &str) -> Result<u64, String> {
-    let text = text.to_lowercase();
-    let size = parse_quantity(
-        text.trim_end().trim_end_matches(['i', 'b']),
-        &[("", 1), ("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30)],
-    );
-    size.filter(|size| (32 << 10..=512 << 20).contains(size))
-        .ok_or("expected a size from 32K to 512M".into())
+    let size = parse_file_size(text).ok().filter(|size| (32 << 10..=512 << 20).contains(size));
+    size.ok_or("expected a size from 32K to 512M".into())
+}
+
+pub fn parse_file_size(text: &str) -> Result<u64, String> {
+    let units = [("", 1), ("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30), ("t", 1 << 40)];
+    parse_quantity(text.to_lowercase().trim_end().trim_end_matches(['i', 'b']), &units)
+        .ok_or("expected a size such as 500M or 20G".into())
 }
 
 /// In whole numbers, since a day has more nanoseconds than a float keeps apart after scaling.

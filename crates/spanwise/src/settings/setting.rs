@@ -1,6 +1,7 @@
 //! One setting, and how it becomes a flag, a variable and a row of the reference page.
 
-use super::quantities::{parse_rate, parse_size, parse_time};
+use super::quantities::{parse_file_size, parse_rate, parse_size, parse_time};
+use crate::bounds::Ranks;
 use clap::builder::{BoolishValueParser, PossibleValuesParser};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 use std::marker::PhantomData;
@@ -28,6 +29,8 @@ pub enum Kind {
     Path(&'static str),
     Count,
     Size,
+    FileSize,
+    Ranks,
     Time,
     Format,
     /// Its value's name, and a check that returns it tidied.
@@ -91,6 +94,8 @@ impl About {
             Kind::Path(_) => flag.value_parser(value_parser!(PathBuf)),
             Kind::Count => flag.value_parser(value_parser!(u64)),
             Kind::Size => flag.value_parser(parse_size),
+            Kind::FileSize => flag.value_parser(parse_file_size),
+            Kind::Ranks => flag.value_parser(Ranks::parse),
             Kind::Time => flag.value_parser(parse_time),
             Kind::Rules(_, parse) => {
                 flag.allow_hyphen_values(true).action(ArgAction::Append).value_parser(parse)
@@ -129,7 +134,8 @@ impl About {
             Kind::Choice(_) => Some("MODE"),
             Kind::Rate => Some("HZ"),
             Kind::Count => Some("N"),
-            Kind::Size => Some("SIZE"),
+            Kind::Size | Kind::FileSize => Some("SIZE"),
+            Kind::Ranks => Some("LIST"),
             Kind::Time => Some("TIME"),
             Kind::Format => Some("FORMAT"),
         }
