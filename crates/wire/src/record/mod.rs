@@ -8,7 +8,14 @@
 //! records carry the slot. No record has two slots, since looking up one could evict the other.
 //! A *prefix* record says more about the next event of its ring.
 
+mod packed;
+#[cfg(test)]
+mod tests;
+
+pub use packed::Packed;
+
 use crate::Ticks;
+use packed::{NAME, POP, PUSH, as_bytes, encode_name, header, packed_header};
 
 /// The number of slots in each thread's name cache.
 pub const SLOTS: usize = 1 << 12;
@@ -16,13 +23,10 @@ pub const SLOTS: usize = 1 << 12;
 pub const STACKS: usize = 1 << 8;
 /// The most text in one record.
 pub const TEXT_BYTES: usize = 1024;
-const MAX_WORDS: usize = 2 + TEXT_BYTES / 8;
-const KIND_AND_LENGTH: u64 = (1 << 20) - 1;
 /// The most of a stack that is copied for a backtrace.
 pub const STACK_BYTES: usize = 256 << 10;
 /// Set in the key of a queue that is the hardware's, not a stream.
 pub const HARDWARE_QUEUE: u64 = 1 << 63;
-const DEPTH_MASK: u32 = (1 << 24) - 1;
 
 /// A place in a thread's name cache.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -124,63 +128,6 @@ choices! {
         VendorDropped,
         /// A vendor's record of a kind that the agent does not know.
         UnknownRecord,
-    }
-}
-
-const PUSH: u8 = 1;
-const POP: u8 = 2;
-const NAME: u8 = 3;
-
-#[inline(always)]
-fn header(kind: u8, words: usize) -> u64 {
-    u64::from(kind) | (words as u64) << 8
-}
-
-#[inline(always)]
-fn packed_header(kind: u8, slot: Slot, stack: Stack, depth: u32) -> u64 {
-    let depth = u64::from(depth & DEPTH_MASK);
-    header(kind, 2) | (slot.index() as u64) << 20 | u64::from(stack.0) << 32 | depth << 40
-}
-
-/// A push or a pop, for a reader that cannot afford to make a [`Record`] of each.
-#[derive(Clone, Copy)]
-pub struct Packed(pub [u64; 2]);
-
-impl Packed {
-    #[inline(always)]
-    pub fn is_push(self) -> bool {
-        self.0[0] & KIND_AND_LENGTH == header(PUSH, 2)
-    }
-
-    #[inline(always)]
-    pub fn is_pop(self) -> bool {
-        self.0[0] & KIND_AND_LENGTH == header(POP, 2)
-    }
-
-    /// Whether this is the pop that matches `push`.
-    #[inline(always)]
-    pub fn closes(self, push: Self) -> bool {
-        self.is_pop() && self.0[0] >> 32 == push.0[0] >> 32
-    }
-
-    #[inline(always)]
-    pub fn name(self) -> Slot {
-        Slot::new((self.0[0] >> 20) as usize)
-    }
-
-    #[inline(always)]
-    pub fn stack(self) -> Stack {
-        Stack((self.0[0] >> 32) as u8)
-    }
-
-    #[inline(always)]
-    pub fn depth(self) -> u32 {
-        (self.0[0] >> 40) as u32
-    }
-
-    #[inline(always)]
-    pub fn time(self) -> Ticks {
-        Ticks(self.0[1])
     }
 }
 
@@ -355,65 +302,5 @@ records! {
     /// A blocking collective. No member that `takes` can end before all that `give` have started.
     46 Collective {
         communicator: u64, sequence: u64, gives: bool, takes: bool, start: Ticks, end: Ticks
-    }
-}
-
-/// Text beyond [`TEXT_BYTES`] is left out: the caller splits it.
-fn encode_name<R>(
-    slot: Slot,
-    offset: u32,
-    last: bool,
-    text: &[u8],
-    write: impl FnOnce(&[u64]) -> R,
-) -> R {
-    let text = &text[..text.len().min(TEXT_BYTES)];
-    let length = 2 + text.len().div_ceil(8);
-    let mut words = [0; MAX_WORDS];
-    words[0] = header(NAME, length) | (slot.index() as u64) << 20 | u64::from(last) << 32;
-    words[1] = u64::from(offset) | (text.len() as u64) << 32;
-    // Shifts instead of `memcpy`, which ThreadSanitizer would watch without seeing our atomics.
-    for (word, bytes) in words[2..].iter_mut().zip(text.chunks(8)) {
-        *word = bytes.iter().rfold(0u64, |word, &byte| word << 8 | u64::from(byte)).to_le();
-    }
-    write(&words[..length])
-}
-
-fn as_bytes(words: &[u64]) -> &[u8] {
-    // SAFETY: the same memory, which has no padding, as a type that any bits and address suit.
-    unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn records_round_trip() {
-        let (name, time) = (Slot::new(SLOTS - 1), Ticks(u64::MAX));
-        let records = [
-            Record::Push { name, stack: Stack(255), depth: DEPTH_MASK, time },
-            Record::Pop { stack: Stack::ROCTX, depth: 0, time },
-            Record::Name { slot: name, offset: 7, last: true, text: b"nine \xff\0 b" },
-            Record::Name { slot: name, offset: 0, last: false, text: &[b'x'; TEXT_BYTES] },
-            Record::Name { slot: name, offset: 0, last: true, text: b"" },
-            Record::Faults { fault: Fault::UnknownRecord, count: 3 },
-        ];
-        let words: Vec<u64> = records.iter().flat_map(|r| r.encode(<[u64]>::to_vec)).collect();
-        let mut rest = &words[..];
-        assert_eq!(std::iter::from_fn(|| Record::decode(&mut rest)).collect::<Vec<_>>(), records);
-        assert!(rest.is_empty());
-    }
-
-    #[test]
-    fn nonsense_is_left_in_place() {
-        let unknown_kind = [header(200, 1)];
-        let too_long = [header(PUSH, 3), 0];
-        let no_length = [header(PUSH, 0), 0];
-        let text_beyond_its_record = [header(NAME, 2), 1 << 32];
-        for words in [&unknown_kind[..], &too_long, &no_length, &text_beyond_its_record] {
-            let mut rest = words;
-            assert_eq!(Record::decode(&mut rest), None);
-            assert_eq!(rest, words);
-        }
     }
 }
