@@ -21,6 +21,8 @@ pub struct Function {
     /// By `Parameter`.
     pub positions: [Option<u8>; PARAMETERS.len()],
     pub has_large_counts: bool,
+    /// It is an `MPI_` function that is no mere alias, and so may call its `PMPI_` twin.
+    pub may_call_twin: bool,
     /// Programs spin on it, so by default it is recorded only when it finds something.
     pub is_poll: bool,
 }
@@ -80,7 +82,7 @@ pub fn is_wanted(choices: &Choices) -> bool {
 
 impl Library {
     pub fn new(object: &Object, abi: Abi, choices: &Choices) -> Self {
-        let mut functions = Vec::new();
+        let mut functions = Vec::<Function>::new();
         for Row { name, action, parameters } in table::rows() {
             let name = &*name.leak();
             let verdict = choices.domains.verdict(Domain::Mpi, name.as_bytes());
@@ -94,7 +96,9 @@ impl Library {
                 let Some(address) = object.address_of(&symbol) else { continue };
                 let mut plan = Plan::new(Domain::Mpi, name.as_bytes(), Layout::Words, choices);
                 plan.is_recorded = verdict != Some(false) || plan.has_backtrace;
+                let is_alias = functions.last().is_some_and(|twin| twin.address == address);
                 functions.push(Function {
+                    may_call_twin: prefix.is_empty() && !is_alias,
                     symbol,
                     address,
                     action,

@@ -32,7 +32,7 @@ const STUBS: &[[Stub; ROW]] =
 static LIBRARY: AtomicPtr<Library> = AtomicPtr::new(std::ptr::null_mut());
 
 thread_local! {
-    /// The hash of the name of the innermost call in progress, if that was by its `MPI_` name.
+    /// The hash of the name of the innermost call in progress, if that may call its twin.
     static OUTER: Cell<u64> = const { Cell::new(0) };
 }
 
@@ -70,10 +70,9 @@ unsafe fn pass_on(index: usize, words: [u64; WORDS]) -> c_int {
     // SAFETY: the library is stored before any stub is given out, and is never freed.
     let library = unsafe { &*LIBRARY.load(Acquire) };
     let function = &library.functions[index];
-    // Where the two names are not one function, the first may call the second.
-    let is_inner_name = function.symbol.as_bytes().starts_with(b"P");
-    let outer = OUTER.replace(if is_inner_name { 0 } else { function.plan.name.hash });
-    let is_repeat = is_inner_name && outer == function.plan.name.hash;
+    let name = function.plan.name.hash;
+    let outer = OUTER.replace(if function.may_call_twin { name } else { 0 });
+    let is_repeat = outer == name && !function.may_call_twin;
     // SAFETY: the caller's promise.
     let mut visit = ManuallyDrop::new(Visit::new(unsafe { Call::new(library, function, words) }));
     if !is_repeat {
