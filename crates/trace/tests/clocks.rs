@@ -61,7 +61,8 @@ fn errors(trace: &Trace, hosts: &[Host], seconds: u64) -> (Nanos, Nanos, Nanos) 
     let last = hosts.len() - 1;
     let aligned = |rank: usize, second| trace.files[rank].align(hosts[rank].0(second * SECOND));
     let error = |second| aligned(last, second).abs_diff(aligned(0, second));
-    let Accuracy::Measured { error: stated, bound } = trace.files[last].alignment.accuracy else {
+    let Accuracy::Measured { error: stated, bound, .. } = trace.files[last].alignment.accuracy
+    else {
         panic!("{:?}", trace.files[last].alignment)
     };
     ((1..=seconds).map(error).max().unwrap(), stated, bound)

@@ -131,6 +131,15 @@ fn in_a_balanced_job_nobody_is_named() {
 }
 
 #[test]
+fn an_alignment_from_a_moment_of_traffic_is_not_promised_for_the_whole_run() {
+    let scratch = Scratch::new();
+    let remarks = |recording: Recording| recording.report()["remarks"].to_string();
+    assert!(!remarks(write_job(&scratch, 8, 40, None)).contains("spans only"));
+    store(&scratch, 1, 6_000 * STEP, begin(1, 8, 0));
+    assert!(remarks(stored(&scratch)).contains("That traffic spans only 390 ms"));
+}
+
+#[test]
 fn a_message_that_seems_to_arrive_before_it_left_keeps_its_arrow() {
     let scratch = Scratch::new();
     for (rank, kind, skew) in [(0, Kind::Send, 900_000), (RANKS_A_HOST, Kind::Receive, 0)] {

@@ -15,9 +15,9 @@ pub enum Accuracy {
     /// It is the trace's own clock.
     #[default]
     Exact,
-    /// From the first meeting to the last, the `error` is likely and the `bound` is certain as long
-    /// as the clocks kept their rates between meetings.
-    Measured { error: Nanos, bound: Nanos },
+    /// For the `span` from the first meeting to the last, the `error` is likely and the `bound` is
+    /// certain as long as the clocks kept their rates between meetings.
+    Measured { error: Nanos, bound: Nanos, span: Nanos },
     /// As good as the hosts' real-time clocks agree, which the trace cannot tell.
     RealTime,
 }

@@ -43,6 +43,7 @@ pub struct Fit {
     pub knots: Vec<(Nanos, i64)>,
     pub error: Nanos,
     pub bound: Nanos,
+    pub span: Nanos,
 }
 
 /// A straight piece, whose values count from a base.
@@ -86,6 +87,7 @@ pub fn fit(mut clues: Vec<Clue>, by_real_time: i64) -> Option<Fit> {
             .iter()
             .map(|&(time, shift)| (time, base.saturating_add(shift as i64)))
             .collect(),
+        span: to - from,
         error: worst(|piece| piece.error + piece.miss),
         bound: worst(|piece| piece.bound + piece.miss),
     })

@@ -66,9 +66,8 @@ pub fn align(catalogs: &[&Catalog]) -> Vec<Alignment> {
         let best = errors.enumerate().filter_map(|(index, error)| Some((error?, index))).min();
         newest = best.map(|(_, index)| index);
         if let Some(clock) = newest.map(|index| &mut clocks[index]) {
-            clock.alignment = clock.candidate.take().map(|Fit { knots, error, bound }| Alignment {
-                knots,
-                accuracy: Accuracy::Measured { error, bound },
+            clock.alignment = clock.candidate.take().map(|Fit { knots, error, bound, span }| {
+                Alignment { knots, accuracy: Accuracy::Measured { error, bound, span } }
             });
         }
     }
@@ -134,7 +133,7 @@ fn gather(catalogs: &[&Catalog]) -> (Vec<Clock>, Vec<Option<usize>>) {
 
 fn errors(clock: &Clock) -> (Nanos, Nanos) {
     match clock.alignment.as_ref().map(|alignment| alignment.accuracy) {
-        Some(Accuracy::Measured { error, bound }) => (error, bound),
+        Some(Accuracy::Measured { error, bound, .. }) => (error, bound),
         _ => (0, 0),
     }
 }
