@@ -135,8 +135,9 @@ static void errors_and_nobody(void) {
 }
 
 int main(void) {
-  void (*cases[])(void) = {completed_backwards, tags_overtake, cancelled, each_way_to_complete,
-                           persistent, claimed, other_communicators, errors_and_nobody};
+  void (*cases[])(void) = {completed_backwards,  tags_overtake,    cancelled,
+                           each_way_to_complete, persistent,       claimed,
+                           other_communicators,  errors_and_nobody};
   begin();
   for (unsigned i = 0; i < sizeof cases / sizeof *cases; i++) {
     cases[i]();

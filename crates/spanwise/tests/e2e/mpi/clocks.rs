@@ -8,7 +8,7 @@ use spanwise_trace::Nanos;
 /// million, and the milliseconds by which its real time is ahead.
 const HOSTS: [(u64, i64, i64); 3] = [(5_000, 0, 0), (100, 50, 50), (90_000, -50, -50)];
 
-/// When this machine's clock showed that, the rank's showed the result.
+/// What the rank's clock shows at a true time.
 fn own_time(rank: usize, time: Nanos) -> Nanos {
     let (offset, drift, _) = HOSTS[rank];
     let time = i128::from(time + offset * 1_000_000_000);
@@ -34,7 +34,8 @@ fn skewed_and_drifting_hosts_align_within_50_us() {
         command.args(["unshare", "--map-current-user", "--time", "--fork"]);
         command.args([format!("--boottime={offset}"), "env".into(), format!("LD_PRELOAD={clock}")]);
         command.args([format!("DRIFT_PPM={drift}"), format!("SKEW_NS={}", skew * 1_000_000)]);
-        command.args([SPANWISE, "record", "-o", &trace, &program]);
+        // The kernel stamps samples, with a clock that the preloaded library cannot bend.
+        command.args([SPANWISE, "record", "--no-sample", "-o", &trace, &program]);
     }
     let recording = Recording::new(trace.into(), command.output().unwrap());
     assert!(recording.status.success(), "{}", recording.stderr);

@@ -6,7 +6,8 @@ use spanwise_trace::{Flags, Kind};
 use std::process::Stdio;
 
 fn unfinished(recording: &Recording) -> Vec<(u32, String)> {
-    let is_open = |act: &Act| act.event.flags.contains(Flags::UNFINISHED);
+    let is_open =
+        |act: &Act| act.event.kind == Kind::Call && act.event.flags.contains(Flags::UNFINISHED);
     let open = acts(recording).into_iter().filter(is_open);
     let mut calls: Vec<_> =
         open.map(|act| (act.rank, format!("{} {}", act.name, act.show("peer tag")))).collect();

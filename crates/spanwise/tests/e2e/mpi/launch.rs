@@ -1,7 +1,7 @@
 //! Builds the programs of `tests/mpi` for each MPI, and launches them.
 
 use crate::harness::*;
-use spanwise_trace::{Entry, Error, Event, LinkKind, Value};
+use spanwise_trace::{Entry, Error, Event, Kind, LinkKind, Value};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -108,6 +108,7 @@ impl Job {
 #[derive(Clone, Debug)]
 pub struct Act {
     pub rank: u32,
+    /// Empty for a sample, which could be taken for a call of its function.
     pub name: String,
     pub event: Event,
     pub args: BTreeMap<String, String>,
@@ -136,9 +137,10 @@ pub fn acts(recording: &Recording) -> Vec<Act> {
         };
         let is_message = |kind| matches!(kind, LinkKind::Message | LinkKind::EarlyMessage);
         let link = entry.links.iter().find(|link| is_message(link.kind));
+        let is_observed = matches!(entry.event.kind, Kind::Sample | Kind::Blocked);
         acts.push(Act {
             rank: process.and_then(|process| process.rank).unwrap_or(u32::MAX),
-            name: catalog.text(entry.event.name),
+            name: if is_observed { String::new() } else { catalog.text(entry.event.name) },
             event: entry.event,
             args: entry.args.iter().map(|arg| (catalog.text(arg.key), value(arg.value))).collect(),
             other_end: link.and_then(|link| link.from.number).map(|number| number as usize),
