@@ -54,7 +54,21 @@ def step(spanwise: Spanwise, rounds: int) -> None:
     bare = f"CUDA_INJECTION64_PATH={compile_bare_cupti(spanwise.scratch)}"
     variants: dict[str, Callable[[], Command]] = {
         "plain": lambda: program,
-        "Spanwise": lambda: [spanwise.binary, "record", "-o", spanwise.new_folder(), *program],
+        "Spanwise": lambda: [
+            spanwise.binary,
+            "record",
+            "--no-sample",
+            "-o",
+            spanwise.new_folder(),
+            *program,
+        ],
+        "Spanwise, sampling": lambda: [
+            spanwise.binary,
+            "record",
+            "-o",
+            spanwise.new_folder(),
+            *program,
+        ],
         "Nsight Systems": lambda: [*nsight(spanwise), *program],
         "bare CUPTI": lambda: ["env", bare, *program],
         "torch.profiler": lambda: [*program, "torch.profiler"],
@@ -71,6 +85,12 @@ def step(spanwise: Spanwise, rounds: int) -> None:
         "x Nsight Systems",
         at_most=0.5,
         beside=beside,
+    )
+    show(
+        "The same, with sampling",
+        added["Spanwise, sampling"] / added["Nsight Systems"],
+        "x Nsight Systems",
+        at_most=1,
     )
 
 

@@ -53,23 +53,24 @@ def kept(request, tmp_path):
 
 @pytest.fixture
 def record(request, kept):
-    """Records a command. Returns its JSON report, with "stdout" and a way to get "slices"."""
+    """Records a command. Returns its JSON report, with "stdout", "slices" and "again"."""
     spanwise = request.config.getoption("--spanwise").resolve()
     trace = kept / f"{request.node.name}.spanwise"
 
-    def run(*command, options=(), status=0):
+    def report(*options):
+        return json.loads(subprocess.check_output([spanwise, "report", "--json", *options, trace]))
+
+    def named(name):
+        # With a window, times count from the start of the recording.
+        exported = subprocess.check_output([spanwise, "export", "--from=1ns", "-o", "-", trace])
+        return [found for found in slices(exported) if found["name"] == name]
+
+    def run(*command, options=(), status=0, launcher=()):
         shutil.rmtree(trace, ignore_errors=True)
-        arguments = [spanwise, "record", "-o", trace, *options, "--", *map(str, command)]
+        arguments = [*launcher, spanwise, "record", "-o", trace, *options, "--", *map(str, command)]
         done = subprocess.run(arguments, capture_output=True, text=True, timeout=400, check=False)
         print(done.stderr)
         assert done.returncode == status
-        return json.loads(subprocess.check_output([spanwise, "report", "--json", trace])) | {
-            "stdout": done.stdout,
-            "slices": lambda name: [
-                found
-                for found in slices(subprocess.check_output([spanwise, "export", "-o", "-", trace]))
-                if found["name"] == name
-            ],
-        }
+        return report() | {"stdout": done.stdout, "slices": named, "again": report}
 
     return run

@@ -28,16 +28,26 @@ def packets(data: bytes) -> Iterator[dict[int, Any]]:
         yield from packets(zlib.decompress(parts[50])) if 50 in parts else [parts]
 
 
-def slices(data: bytes) -> Iterator[dict[str, Any]]:
-    """Each has its "name", its arguments, and the number of "arrows" that end at it."""
+def slices(data: bytes) -> list[dict[str, Any]]:
+    """Each has "name", "start", "end", its arguments, and the number of "arrows" that end at it."""
     strings: dict[tuple[int, int], str] = {}
+    open_by_track: dict[int, list[dict[str, Any]]] = {}
+    every, time = [], 0
     for packet in packets(data):
+        time += packet.get(8, 0)
         for table, entry in fields(packet.get(12, b"")):
-            (_, number), (_, text) = fields(entry)
-            strings[table, number] = text.decode()
+            if table in (2, 3, 29):
+                (_, number), (_, text) = fields(entry)
+                strings[table, number] = text.decode()
         event = list(fields(packet.get(11, b"")))
-        if name := dict(event).get(10):
-            found = {"name": strings[2, name], "arrows": sum(field == 48 for field, _ in event)}
+        kind, track, name = (dict(event).get(field, 0) for field in (9, 11, 10))
+        if kind == 2:
+            open_by_track[track].pop()["end"] = time
+        if name:
+            arrows = sum(field == 48 for field, _ in event)
+            found = {"name": strings[2, name], "start": time, "end": time, "arrows": arrows}
             for (_, key), (form, value) in (fields(part) for field, part in event if field == 4):
                 found[strings[3, key]] = strings[29, value] if form == 17 else value
-            yield found
+            open_by_track.setdefault(track, []).extend([found] * (kind == 1))
+            every.append(found)
+    return every

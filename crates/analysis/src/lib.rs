@@ -4,7 +4,10 @@
 //! arrive, so the result is ready when the program exits. A [`Report`] merges the summaries of all
 //! files and puts names to them.
 
+pub mod answers;
 mod busy;
+mod cores;
+pub mod diff;
 pub mod gpus;
 pub mod names;
 pub mod profile;

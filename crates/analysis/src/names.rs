@@ -72,6 +72,10 @@ fn demangle(name: &[u8]) -> Option<String> {
 /// then all of the template's arguments but those that say what the kernel does.
 pub fn shorten(name: &str, width: usize) -> String {
     let name = name.replace("(anonymous namespace)::", "");
+    // Such as "(kernel)", which stands for frames and has no parameters to drop.
+    if name.starts_with('(') {
+        return cut(&name, width);
+    }
     let name = without_nested(name.strip_prefix("void ").unwrap_or(&name), ['(', ')']);
     if name.width() <= width {
         return name;

@@ -48,7 +48,7 @@ impl Batch {
         });
         for Run { events, .. } in &mut self.runs {
             if !events.is_sorted_by_key(|event| event.start) {
-                events.sort_by_key(|event| (event.start, Reverse(event.end)));
+                events.sort_by_key(|event| (event.start, Reverse(event.end), event.kind));
             }
         }
     }

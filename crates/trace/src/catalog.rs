@@ -202,6 +202,11 @@ impl Catalog {
         }
     }
 
+    /// In no order.
+    pub fn names(&self) -> impl Iterator<Item = (NameId, &[u8])> {
+        self.names.iter().map(|(&id, name)| (id, &**name))
+    }
+
     /// The name as text, with any bytes that are not UTF-8 escaped.
     pub fn text(&self, id: NameId) -> String {
         crate::text::to_utf8(&self.name(id)).into_owned()

@@ -2,7 +2,7 @@
 //! lack its stream, its graph and often its size.
 
 use super::streams::STREAMS;
-use super::{devices, sdk};
+use super::{devices, pinned, sdk};
 use crate::calls::{self, Action, Arguments, Plan, backtrace, copy_name};
 use crate::choices::{self, Choices};
 use crate::loader::{Object, Original};
@@ -81,6 +81,7 @@ pub fn exit(plan: &Plan, id: u64, arguments: Arguments, names: Option<&KernelNam
                 thread.calls.launch = 0;
                 return None;
             }
+            pinned::follow(plan, arguments);
             follow_outputs(plan, arguments, choices, thread);
             let stream = plan.launches.then(|| stream(plan, arguments, thread))??;
             STREAMS.lock().capturing(stream)
@@ -132,6 +133,9 @@ fn begin_launch(
             graph,
             time,
         });
+        if pinned::is_pageable(name.text, arguments) {
+            thread.write(Record::Pageable { id });
+        }
     }
     true
 }

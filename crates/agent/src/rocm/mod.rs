@@ -8,6 +8,7 @@ mod devices;
 mod hip;
 mod hook;
 mod in_flight;
+mod pinned;
 mod sdk;
 mod streams;
 mod visible;

@@ -6,21 +6,23 @@ mod json;
 mod ranks;
 mod rows;
 mod samples;
-mod table;
+pub(crate) mod table;
 mod text;
-mod units;
+pub(crate) mod units;
 mod warnings;
 
+pub(crate) use json::write_json;
 pub use samples::Tree;
 pub use text::TextOptions;
 
+use crate::answers::{Answers, Plan};
 use crate::busy::Busy;
-use crate::gpus;
 use crate::summary::Summary;
+use crate::{cores, gpus};
 use clocks::Clocks;
 use details::{BacktraceRow, CollectiveRow, CounterRow, NodeRow};
 use ranks::{ImbalanceRow, LateRank, RankRow};
-use rows::Row;
+pub(crate) use rows::Row;
 use samples::{BlockedRow, SampleRow};
 use serde::Serialize;
 use spanwise_trace::{Alignment, Catalog, Error, Nanos, Note, Trace, Window};
@@ -82,6 +84,8 @@ pub struct Report {
     pub blocked: Vec<BlockedRow>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<Vec<SampleRow>>,
+    #[serde(flatten)]
+    pub answers: Answers,
 }
 
 #[derive(Debug, Serialize)]
@@ -105,10 +109,14 @@ pub struct GpuRow {
 
 impl Report {
     pub fn of_trace(trace: &Trace) -> Result<Self, Error> {
-        Ok(Self::of_summaries(
-            trace,
-            trace.files.iter().map(Summary::of_file).collect::<Result<_, _>>()?,
-        ))
+        let summaries =
+            cores::map(&trace.files, Summary::of_file).into_iter().collect::<Result<_, _>>()?;
+        let mut report = Self::of_summaries(trace, summaries);
+        let is_whole = !trace.files.iter().any(|file| file.is_filtered_by_name());
+        if let Some(plan) = Plan::new(&report, trace.files.len()).filter(|_| is_whole) {
+            report.answers = Answers::of_trace(trace, &plan, None)?;
+        }
+        Ok(report)
     }
 
     /// Those warnings that need no look at the events.

@@ -72,7 +72,11 @@ impl Report {
             !SYSTEM_LIBRARIES.iter().any(|name| file_name(&function.place).starts_with(name))
         };
         let blocked = merged(Weight::BlockedNanos).keeping(is_waiter);
-        self.blocked.extend(blocked.flat().into_iter().map(
+        let is_the_programs = |line: &Line| {
+            !(line.function.place.contains("spanwise")
+                && file_name(&line.function.place).starts_with("agent-"))
+        };
+        self.blocked.extend(blocked.flat().into_iter().filter(is_the_programs).map(
             |Line { function, own, total, .. }| BlockedRow {
                 name: function.name.clone(),
                 place: function.place.clone(),

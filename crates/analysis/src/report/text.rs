@@ -31,9 +31,11 @@ impl Report {
             return self.write_tree(out, tree);
         }
         self.write_gpus(out, options.top.max(8))?;
+        self.answers.write_lead(out, &self.gpus, options.top)?;
 
         self.write_ranks(out, options.top)?;
         self.write_work(out, options.top)?;
+        self.answers.write_tables(out, options.top, options.is_brief)?;
         self.write_details(out, options.top)?;
         self.write_samples(out, options.top, options.is_brief)?;
         if !options.is_brief {

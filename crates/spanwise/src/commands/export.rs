@@ -2,7 +2,7 @@
 
 use super::{Command, reading};
 use crate::say;
-use crate::settings::{EXPORT_PATH, FORMAT, FROM, TO};
+use crate::settings::{EXPORT_PATH, FORMAT, FROM, GPU, NAME, PID, RANK, TO};
 use anyhow::{Context, Result, ensure};
 use clap::ArgMatches;
 use spanwise_analysis::Report;
@@ -16,7 +16,16 @@ use std::path::{Path, PathBuf};
 pub const COMMAND: Command = Command {
     name: "export",
     about: "Write a trace in another tool's format",
-    settings: &[&FORMAT.about, &EXPORT_PATH.about, &FROM.about, &TO.about],
+    settings: &[
+        &FORMAT.about,
+        &EXPORT_PATH.about,
+        &FROM.about,
+        &TO.about,
+        &PID.about,
+        &RANK.about,
+        &GPU.about,
+        &NAME.about,
+    ],
     operand: reading::traces_operand,
     run,
     failure: 1,

@@ -1,6 +1,9 @@
 //! The subcommands. Each is a module, and a line in [`COMMANDS`].
 
+mod closing;
+mod diff;
 mod export;
+mod filter;
 mod list;
 mod reading;
 mod record;
@@ -20,8 +23,8 @@ pub struct Command {
     pub failure: u8,
 }
 
-const COMMANDS: [&Command; 4] =
-    [&record::COMMAND, &report::COMMAND, &export::COMMAND, &list::COMMAND];
+const COMMANDS: [&Command; 5] =
+    [&record::COMMAND, &report::COMMAND, &export::COMMAND, &diff::COMMAND, &list::COMMAND];
 
 pub fn interface() -> clap::Command {
     let subcommands = COMMANDS.map(|command| {

@@ -19,17 +19,23 @@ pub fn traces_operand() -> Arg {
 
 /// Returns the trace and the paths that it came from, of which there is at least one.
 pub fn open(matches: &ArgMatches) -> Result<(Trace, Vec<PathBuf>)> {
-    let window =
-        Window { from: FROM.get(matches), to: TO.given(matches).unwrap_or(Window::ALL.to) };
-    ensure!(window.from < window.to, "--to must be later than --from");
     let paths = match matches.get_many("traces") {
         Some(paths) => paths.cloned().collect(),
         None => vec![folder::newest()?],
     };
+    Ok((open_paths(matches, &paths)?, paths))
+}
+
+pub fn open_paths(matches: &ArgMatches, paths: &[PathBuf]) -> Result<Trace> {
+    let window =
+        Window { from: FROM.get(matches), to: TO.given(matches).unwrap_or(Window::ALL.to) };
+    ensure!(window.from < window.to, "--to must be later than --from");
     // Each rank has a file.
     _ = getrlimit(Resource::RLIMIT_NOFILE)
         .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
-    Ok((Trace::open(&paths, window)?, paths))
+    let mut trace = Trace::open(paths, window)?;
+    super::filter::apply(matches, &mut trace)?;
+    Ok(trace)
 }
 
 /// What to run next on a trace, for the end of a report.

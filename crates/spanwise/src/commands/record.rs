@@ -1,7 +1,7 @@
 //! `spanwise record`.
 
 use super::store::Store;
-use super::{Command, reading};
+use super::{Command, closing, reading};
 use crate::bounds::Bounds;
 use crate::folder::{self, NewFile};
 use crate::settings::*;
@@ -136,6 +136,7 @@ fn run(matches: &ArgMatches) -> Result<()> {
     if QUIET.get(matches) || !is_first {
         report.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
     } else {
+        new_file.iter().for_each(|new| closing::add_answers(&mut report, new.path.clone()));
         print_summary(&report, new_file.map(|new| new.folder));
     }
     spanwise_recorder::exit_like(outcome)

@@ -1,7 +1,7 @@
 //! `spanwise report`.
 
 use super::{Command, reading};
-use crate::settings::{FROM, JSON, TO, TOP, TREE};
+use crate::settings::{FROM, GPU, JSON, NAME, PID, RANK, TO, TOP, TREE};
 use clap::ArgMatches;
 use spanwise_analysis::{Report, TextOptions, Tree};
 use std::io::{self, BufWriter, Write};
@@ -9,7 +9,17 @@ use std::io::{self, BufWriter, Write};
 pub const COMMAND: Command = Command {
     name: "report",
     about: "Summarise a trace",
-    settings: &[&JSON.about, &TOP.about, &TREE.about, &FROM.about, &TO.about],
+    settings: &[
+        &JSON.about,
+        &TOP.about,
+        &TREE.about,
+        &FROM.about,
+        &TO.about,
+        &PID.about,
+        &RANK.about,
+        &GPU.about,
+        &NAME.about,
+    ],
     operand: reading::traces_operand,
     run,
     failure: 1,

@@ -9,6 +9,7 @@ use crate::bounds::Ranks;
 use crate::selection;
 use setting::{Kind, Setting, setting};
 use spanwise_trace::Nanos;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 pub const TRACE: Setting<PathBuf> = setting(
@@ -116,6 +117,24 @@ pub const FROM: Setting<Nanos> = setting(
 )
 .flag_only();
 pub const TO: Setting<Nanos> = setting("to", Kind::Time, "Read up to this time").flag_only();
+pub const PID: Setting<Vec<RangeInclusive<u32>>> =
+    setting("pid", Kind::Numbers, "Read only these processes: 4711,4720-4730").flag_only();
+pub const RANK: Setting<Vec<RangeInclusive<u32>>> =
+    setting("rank", Kind::Numbers, "Read only these ranks: 0,4-7").flag_only();
+pub const GPU: Setting<Vec<RangeInclusive<u32>>> =
+    setting("gpu", Kind::Numbers, "Read the work of only these GPUs: 0,2").flag_only();
+pub const NAME: Setting<String> = setting(
+    "name",
+    Kind::Rules("PATTERN", |text| Ok(text.into())),
+    "Read only events whose names contain this, in any case and with * for any text; may be repeated",
+)
+.flag_only();
+pub const FAIL_ABOVE: Setting<f64> = setting(
+    "fail-above",
+    Kind::Share,
+    "Exit with status 1 if wall time, step, GPU time, or a kernel, copy or range grew by more than this: 5%",
+)
+.flag_only();
 pub const JSON: Setting<bool> =
     setting("json", Kind::Switch, "Print complete lists as JSON").flag_only();
 pub const TOP: Setting<u64> =

@@ -1,6 +1,8 @@
 //! One setting, and how it becomes a flag, a variable and a row of the reference page.
 
-use super::quantities::{parse_file_size, parse_rate, parse_size, parse_time};
+use super::quantities::{
+    parse_file_size, parse_numbers, parse_rate, parse_share, parse_size, parse_time,
+};
 use crate::bounds::Ranks;
 use clap::builder::{BoolishValueParser, PossibleValuesParser};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
@@ -37,6 +39,8 @@ pub enum Kind {
     Rules(&'static str, fn(&str) -> Result<String, String>),
     Choice(&'static [&'static str]),
     Rate,
+    Numbers,
+    Share,
 }
 
 pub const fn setting<T>(name: &'static str, kind: Kind, help: &'static str) -> Setting<T> {
@@ -101,6 +105,8 @@ impl About {
                 flag.allow_hyphen_values(true).action(ArgAction::Append).value_parser(parse)
             }
             Kind::Choice(values) => flag.value_parser(PossibleValuesParser::new(values)),
+            Kind::Numbers => flag.value_parser(parse_numbers),
+            Kind::Share => flag.value_parser(parse_share),
             Kind::Rate => flag.value_parser(parse_rate),
             Kind::Format => flag.value_parser(PossibleValuesParser::new(
                 spanwise_export::FORMATS.iter().map(|format| format.name),
@@ -132,6 +138,8 @@ impl About {
             Kind::Switch => None,
             Kind::Path(name) | Kind::Rules(name, _) => Some(name),
             Kind::Choice(_) => Some("MODE"),
+            Kind::Numbers => Some("LIST"),
+            Kind::Share => Some("PERCENT"),
             Kind::Rate => Some("HZ"),
             Kind::Count => Some("N"),
             Kind::Size | Kind::FileSize => Some("SIZE"),

@@ -99,3 +99,24 @@ fn memory_stays_flat_s22() {
         13 * rounds
     );
 }
+
+#[test]
+fn a_hundred_million_ranges_give_a_summary_and_a_window_in_bounded_memory_s19() {
+    let scratch = Scratch::new();
+    let recording = scratch.record(&[&scratch.build("long_run.c")]);
+    let trace = recording.trace.to_str().unwrap();
+    let bounded = |arguments: &[&str]| {
+        let command = [&["prlimit", "--data=256000000", SPANWISE], arguments, &[trace]].concat();
+        succeed(&mut scratch.command(&command))
+    };
+    let report: serde_json::Value =
+        serde_json::from_str(&bounded(&["report", "--json", "--to", "1h"])).unwrap();
+    let [events, lost, wall] =
+        ["events", "lost_events", "wall_ns"].map(|field| report[field].as_u64().unwrap());
+    assert_eq!(events + lost, 100_000_250);
+    let (from, to) = (format!("{}ns", wall - 2_000_000_000), format!("{}ns", wall - 1_000_000_000));
+    let window = ["--from", &from, "--to", &to];
+    bounded(&[&["export", "-o", "window"], &window[..]].concat());
+    let slow = "select distinct name, (select sum(dur) > 5e8 and sum(dur) <= 1e9 from slice where category = 'range') from slice where category = 'range'";
+    assert_eq!(recording.perfetto(&window, [slow]), ["slow,1"]);
+}

@@ -1,6 +1,7 @@
 //! The real binary, on real programs. `tests/run` installs what these need. A name that ends in
 //! `_s12` is that scenario of docs/testing.md.
 
+mod answers;
 mod command;
 mod cupti;
 mod harness;

@@ -1,110 +1,34 @@
 //! What `report` and `export` make of CPU samples, on a trace whose every stack is known.
 
-use crate::harness::{Recording, *};
+use crate::harness::*;
 use serde_json::{Value as Json, json};
-use spanwise_trace::code::{Frame, Location, Module, Symbol};
-use spanwise_trace::*;
-use std::process::{ExitStatus, Output};
+use spanwise_trace::{Flags, Kind, TrackKind};
 
-const MILLISECOND: u64 = 1_000_000;
 const ODD: &str = "a;b<c>&\x1b";
 
-/// Each stack is outermost first. `step` is a Python function, and `leaf` is inlined in `work`.
-const SAMPLES: [(&[&str], usize); 4] = [
-    (&["main", "step", "work"], 60),
-    (&["main", "again", "again"], 25),
-    (&["main", "step"], 10),
-    (&["main", ODD], 5),
-];
-
 fn recording(scratch: &Scratch) -> Recording {
-    let mut definitions = Vec::new();
-    let mut texts = vec![""];
-    let mut name = |text: &'static str| {
-        texts.push(text);
-        NameId(texts.len() as u32 - 1)
-    };
-    let track =
-        Track { process: ProcessId(1), kind: TrackKind::Cpu { tid: 8 }, name: name("worker") };
-    let mut facts = vec![
-        Fact::Recording(spanwise_trace::Recording {
-            start: MILLISECOND,
-            real_time: 1,
-            sample_period: 5 * MILLISECOND,
-            ..Default::default()
-        }),
-        Fact::Process(
-            ProcessId(1),
-            Process { pid: 7, command: "app".into(), ..Default::default() },
-        ),
-        Fact::Track(TrackId(1), track),
-        Fact::Module(ModuleId(1), Module { path: "/bin/app".into(), build_id: String::new() }),
-        Fact::Module(
-            ModuleId(2),
-            Module { path: "/lib/libc.so.6".into(), build_id: String::new() },
-        ),
+    let (mut trace, mut time) = (Synthetic::new(0, 5000), 0);
+    let thread = trace.track(TrackKind::Cpu { tid: 8 }, "worker");
+    let (main, step, again) = ("main app.c 1", "step /src/train.py 8", "again app.c 4");
+    let samples: [(&[&str], _); 4] = [
+        (&[main, step, "work app.c 2 + _Z4leafv app.c 3"], 60),
+        (&[main, again, again], 25),
+        (&[main, step], 10),
+        (&[main, &format!("{ODD} app.c 5")], 5),
     ];
-    let (mut batch, mut frames, mut time) = (Batch::default(), 0, MILLISECOND);
-    let blocked = name("blocked");
-    for (stack, count) in SAMPLES.into_iter().chain([(&["main", "load", "read"][..], 0)]) {
-        let mut caller = StackId(0);
-        for &function in stack {
-            frames += 1;
-            let (module, file) = match function {
-                "step" => (None, "/src/train.py"),
-                "read" => (Some(ModuleId(2)), "read.c"),
-                _ => (Some(ModuleId(1)), "/src/app.c"),
-            };
-            let functions =
-                (function == "work").then_some("_Z4leafv").into_iter().chain([function]);
-            let symbols = functions
-                .map(|function| Symbol { function: name(function), file: name(file), line: frames })
-                .collect();
-            facts.extend([
-                Fact::Location(LocationId(frames), Location { module, address: frames.into() }),
-                Fact::Symbols(LocationId(frames), symbols),
-                Fact::Stack(StackId(frames), Frame(LocationId(frames), caller)),
-            ]);
-            caller = StackId(frames);
-        }
-        let flags = if stack.contains(&"step") { Flags::APPROXIMATE } else { Flags::empty() };
-        let sample = Event { kind: Kind::Sample, value: frames.into(), flags, ..Event::default() };
+    for (frames, count) in samples {
+        let (stack, flags) = (
+            trace.stack(frames),
+            if frames.contains(&step) { Flags::APPROXIMATE } else { Flags::empty() },
+        );
         for _ in 0..count {
-            batch.push(TrackId(1), Event { start: time, end: time, ..sample });
-            time += 5 * MILLISECOND;
-        }
-        if count == 0 {
-            batch.push(
-                TrackId(1),
-                Event {
-                    start: time,
-                    end: time + 300 * MILLISECOND,
-                    kind: Kind::Blocked,
-                    name: blocked,
-                    ..sample
-                },
-            );
+            let sample = trace.add(thread, Kind::Sample, "", time, 0);
+            (sample.value, sample.flags, time) = (stack, flags, time + 5000);
         }
     }
-    definitions.extend(
-        (0..).zip(texts).map(|(id, text)| Definition::Name(NameId(id), text.as_bytes().into())),
-    );
-    definitions.extend(facts.into_iter().map(Definition::Fact));
-
-    let path = scratch.path("known.trace");
-    let mut writer = Writer::new(std::fs::File::create(&path).unwrap()).unwrap();
-    writer.define(&definitions).unwrap();
-    writer.events(&batch).unwrap();
-    writer
-        .define(&[Definition::Fact(Fact::Ending(Ending {
-            time: 801 * MILLISECOND,
-            outcome: Outcome::Exited(0),
-        }))])
-        .unwrap();
-    Recording::new(
-        path.into(),
-        Output { status: ExitStatus::default(), stdout: Vec::new(), stderr: Vec::new() },
-    )
+    trace.add(thread, Kind::Blocked, "blocked", time, 300_000).value =
+        trace.stack(&[main, "load app.c 12", "read libc.c 1"]);
+    trace.write(scratch, "known")
 }
 
 fn rows(list: &Json, fields: [&str; 2]) -> String {
@@ -212,7 +136,7 @@ fn gos_pprof_reads_samples_lines_and_blocked_time() {
         ),
         (
             &["-top", "-lines", "-sample_index=samples"],
-            "10 10.00% 95.00% 10 10.00% step /src/train.py:8",
+            "10 10.00% 95.00% 70 70.00% step /src/train.py:8",
         ),
         (&["-top", "-sample_index=blocked"], "300ms 100% 100% 300ms 100% read"),
         (&["-tags"], "worker"),

@@ -1,6 +1,7 @@
 //! One recorder's file: its catalog, and the blocks that matter to a window.
 
 use super::blocks::{Block, Blocks};
+use super::filter::Filter;
 use super::{Alignment, Error, Window};
 use crate::format::block::{MAGIC, PREAMBLE_BYTES, kind};
 use crate::format::{FORMAT_VERSION, definitions, events, varint};
@@ -23,6 +24,7 @@ pub struct TraceFile {
     index: Vec<Block>,
     /// Spans that were still open when the file was cut short.
     pub(super) unfinished: Batch,
+    pub(super) filter: Filter,
     /// The length of each stretch that was found unreadable, by offset.
     damage: Mutex<BTreeMap<u64, u64>>,
 }
@@ -53,6 +55,7 @@ impl TraceFile {
             blocks,
             index: Vec::new(),
             unfinished: Batch::default(),
+            filter: Filter::default(),
             damage: Mutex::default(),
         };
         if version != Some(FORMAT_VERSION) {
@@ -122,10 +125,12 @@ impl TraceFile {
     }
 
     /// The latest stored state of the analysis, and the offset from which events are not in it.
-    /// There is none for a window, nor for a damaged file: it would hide what is missing.
+    /// There is none for a part of the file, nor for a damaged file: it would hide what is missing.
     pub fn saved_summary(&self) -> Result<Option<(Vec<u8>, u64)>, Error> {
         let position = self.index.iter().rposition(|block| block.header.kind == kind::SUMMARY);
-        let Some(position) = position.filter(|_| self.window == Window::ALL) else {
+        let Some(position) =
+            position.filter(|_| self.window == Window::ALL && self.filter.is_empty())
+        else {
             return Ok(None);
         };
         let (earlier, summary) = (&self.index[..position], &self.index[position]);
@@ -242,7 +247,7 @@ impl TraceFile {
                 // Its time, real time and watermark serve those who follow a recording live.
                 (0..3).try_for_each(|_| varint::take(&mut payload).map(drop))?;
             }
-            events::decode(&mut payload, batch)
+            events::decode(&mut payload, batch).map(|()| self.filter.apply(batch))
         })
     }
 

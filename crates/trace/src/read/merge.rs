@@ -42,11 +42,20 @@ impl Trace {
     /// Passes on each event of the window in order of its start, with its links joined up.
     pub fn for_each<E: From<Error>>(
         &self,
+        consume: impl FnMut(Entry) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.for_each_in(&Vec::from_iter(0..self.files.len()), consume)
+    }
+
+    /// The same for some of the files, by their indexes.
+    pub fn for_each_in<E: From<Error>>(
+        &self,
+        files: &[usize],
         mut consume: impl FnMut(Entry) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut merge = Merge { trace: self, cursors: BinaryHeap::new(), opened: 0 };
         let mut unloaded = Vec::new();
-        for (index, file) in self.files.iter().enumerate() {
+        for (index, file) in files.iter().map(|&index| (index, &self.files[index])) {
             merge.open(index, file.prelude()?);
             merge.open(index, file.unfinished.clone());
             unloaded.extend(

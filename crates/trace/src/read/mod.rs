@@ -3,6 +3,7 @@
 mod blocks;
 mod clocks;
 mod file;
+mod filter;
 mod links;
 mod merge;
 

@@ -259,6 +259,8 @@ records! {
     /// The thread is about to give the GPU work. Each other field may be empty: the `queue` of the
     /// stream, the size and `direction` of a copy, and the `graph` that is replayed.
     28 Launch { id: u64, queue: u64, bytes: u64, direction: Slot, graph: u32, time: Ticks }
+    /// The copy of that launch is from or to memory that is not pinned.
+    44 Pageable { id: u64 }
     /// Prefix: the work is a node of a graph, which the vendor numbers.
     29 InNode { node: u64 }
     /// The thread has made that node.

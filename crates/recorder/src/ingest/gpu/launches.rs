@@ -22,6 +22,7 @@ pub struct Launch {
     pub queue: u64,
     pub bytes: u64,
     pub direction: NameId,
+    pub is_pageable: bool,
     pub graph: u32,
     /// The innermost range of the launching thread.
     pub range: NameId,

@@ -186,6 +186,7 @@ impl Gpu {
             }
         }
         if !is_kernel {
+            work.args.extend(launch.is_pageable.then(|| out.arg("pageable", Value::Bool(true))));
             let (bytes, direction) =
                 node.map_or((launch.bytes, launch.direction), |(.., node)| (node.bytes, node.name));
             complete_transfer(&mut work.event, bytes, direction, out);

@@ -40,6 +40,7 @@ impl RingState {
                 self.argument(out.arg("registers", Value::Unsigned(registers.into())));
                 self.argument(out.arg("shared_bytes", Value::Unsigned(shared_bytes.into())));
             }
+            Record::Pageable { id } => gpu.launches.begin(id, 0).is_pageable = true,
             Record::InNode { node } => self.prefix().node = node,
             Record::OfSymbol { id } => self.prefix().symbol = Some(id),
             Record::Work { kind, name, device, queue, correlation, bytes, clock, start, end } => {

@@ -1,8 +1,10 @@
 //! Builds programs, runs Spanwise on them in a folder of their own, and reads the results.
 
 mod recording;
+mod synthetic;
 
 pub use recording::{Recording, Span};
+pub use synthetic::Synthetic;
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};

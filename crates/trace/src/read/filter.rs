@@ -1,0 +1,49 @@
+//! Leaves out events by their track or their name, for every way of reading a file.
+
+use super::TraceFile;
+use crate::{Batch, NameId, Track, TrackId};
+use rustc_hash::FxHashSet;
+
+#[derive(Default)]
+pub(super) struct Filter {
+    hidden_tracks: FxHashSet<TrackId>,
+    /// `None` for all.
+    shown_names: Option<FxHashSet<NameId>>,
+}
+
+impl Filter {
+    pub fn is_empty(&self) -> bool {
+        self.hidden_tracks.is_empty() && self.shown_names.is_none()
+    }
+
+    pub fn apply(&self, batch: &mut Batch) {
+        if !self.is_empty() {
+            batch.runs.retain(|run| !self.hidden_tracks.contains(&run.track));
+        }
+        if let Some(names) = &self.shown_names {
+            batch
+                .runs
+                .iter_mut()
+                .for_each(|run| run.events.retain(|event| names.contains(&event.name)));
+        }
+    }
+}
+
+impl TraceFile {
+    pub fn keep_tracks(&mut self, keep: impl Fn(&Track) -> bool) {
+        let hidden = self.catalog.tracks.extract_if(|_, track| !keep(track));
+        self.filter.hidden_tracks.extend(hidden.map(|(id, _)| id));
+        self.filter.apply(&mut self.unfinished);
+    }
+
+    pub fn keep_names(&mut self, keep: impl Fn(&[u8]) -> bool) {
+        self.filter.shown_names =
+            Some(self.catalog.names().filter(|(_, name)| keep(name)).map(|(id, _)| id).collect());
+        self.filter.apply(&mut self.unfinished);
+    }
+
+    /// If so, what lies between the events that are left means nothing.
+    pub fn is_filtered_by_name(&self) -> bool {
+        self.filter.shown_names.is_some()
+    }
+}
