@@ -1,13 +1,12 @@
 //! `--pid`, `--rank`, `--gpu` and `--name`, which every command that reads a trace has.
 
-use crate::settings::{GPU, NAME, PID, RANK};
+use crate::settings::{GPU, NAME, Numbers, PID, RANK};
 use anyhow::{Result, ensure};
 use clap::ArgMatches;
 use spanwise_analysis::{gpus, names};
 use spanwise_trace::{Kind, ProcessId, Trace, TrackKind};
 use spanwise_wire::selection::Rule;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 
 /// How many of the numbers that do exist an error names.
 const LISTED: usize = 8;
@@ -32,11 +31,7 @@ pub fn apply(matches: &ArgMatches, trace: &mut Trace) -> Result<()> {
     Ok(())
 }
 
-fn is_in(wanted: &[RangeInclusive<u32>], number: u32) -> bool {
-    wanted.iter().any(|range| range.contains(&number))
-}
-
-fn check(flag: &str, wanted: &[RangeInclusive<u32>], present: BTreeSet<u32>) -> Result<()> {
+fn check(flag: &str, wanted: &Numbers, present: BTreeSet<u32>) -> Result<()> {
     let listed: Vec<_> = present.iter().take(LISTED).map(u32::to_string).collect();
     let listed = if present.is_empty() {
         "none".into()
@@ -44,7 +39,7 @@ fn check(flag: &str, wanted: &[RangeInclusive<u32>], present: BTreeSet<u32>) -> 
         listed.join(", ") + if present.len() > LISTED { ", ..." } else { "" }
     };
     ensure!(
-        present.iter().any(|&number| is_in(wanted, number)),
+        present.iter().any(|&number| wanted.contains(number)),
         "{flag} matches nothing; the trace has {listed}"
     );
     Ok(())
@@ -53,7 +48,7 @@ fn check(flag: &str, wanted: &[RangeInclusive<u32>], present: BTreeSet<u32>) -> 
 fn keep_processes(
     trace: &mut Trace,
     flag: &str,
-    wanted: &[RangeInclusive<u32>],
+    wanted: &Numbers,
     number: fn(&spanwise_trace::Process) -> Option<u32>,
 ) -> Result<()> {
     check(
@@ -69,7 +64,7 @@ fn keep_processes(
     for file in &mut trace.files {
         file.catalog
             .processes
-            .retain(|_, process| number(process).is_some_and(|number| is_in(wanted, number)));
+            .retain(|_, process| number(process).is_some_and(|number| wanted.contains(number)));
         let kept: BTreeSet<_> = file.catalog.processes.keys().copied().collect();
         let queues = file.catalog.tracks.iter().filter(|(_, track)| kept.contains(&track.process));
         let used: BTreeSet<_> = queues.filter_map(|(&id, _)| file.catalog.device_of(id)).collect();
@@ -86,13 +81,14 @@ fn keep_processes(
 }
 
 /// What the CPU did stays.
-fn keep_gpus(trace: &mut Trace, wanted: &[RangeInclusive<u32>]) -> Result<()> {
+fn keep_gpus(trace: &mut Trace, wanted: &Numbers) -> Result<()> {
     let gpus = gpus::of_job(trace.files.iter().map(|file| &file.catalog));
     let indexes: BTreeMap<_, _> =
         gpus.iter().flat_map(|gpu| gpu.ids.iter().map(|&id| (id, gpu.index))).collect();
     check("--gpu", wanted, indexes.values().copied().collect())?;
     for (position, file) in trace.files.iter_mut().enumerate() {
-        let kept = |id| indexes.get(&(position, id)).copied().filter(|&index| is_in(wanted, index));
+        let kept =
+            |id| indexes.get(&(position, id)).copied().filter(|&index| wanted.contains(index));
         // Those that are left keep the numbers that they had among all.
         file.catalog
             .devices

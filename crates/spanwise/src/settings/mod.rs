@@ -1,15 +1,15 @@
 //! The one table of settings. Flags, `SPANWISE_*` variables and the reference page come from it.
 
+mod numbers;
 mod quantities;
 mod setting;
 
+pub use numbers::Numbers;
 pub use setting::About;
 
-use crate::bounds::Ranks;
 use crate::selection;
 use setting::{Kind, Setting, setting};
 use spanwise_trace::Nanos;
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 pub const TRACE: Setting<PathBuf> = setting(
@@ -79,8 +79,8 @@ pub const METRICS_RATE: Setting<f64> = setting(
     "How many times a second to read the counters of GPUs, processes and the machine; 0 for never",
 )
 .default("10");
-pub const RANKS: Setting<Ranks> =
-    setting("ranks", Kind::Ranks, "Record only these ranks of a parallel job: 0-3,8");
+pub const RANKS: Setting<Numbers> =
+    setting("ranks", Kind::Numbers, "Record only these ranks of a parallel job: 0-3,8");
 pub const MAX_SIZE: Setting<u64> = setting(
     "max-size",
     Kind::FileSize,
@@ -117,11 +117,11 @@ pub const FROM: Setting<Nanos> = setting(
 )
 .flag_only();
 pub const TO: Setting<Nanos> = setting("to", Kind::Time, "Read up to this time").flag_only();
-pub const PID: Setting<Vec<RangeInclusive<u32>>> =
+pub const PID: Setting<Numbers> =
     setting("pid", Kind::Numbers, "Read only these processes: 4711,4720-4730").flag_only();
-pub const RANK: Setting<Vec<RangeInclusive<u32>>> =
+pub const RANK: Setting<Numbers> =
     setting("rank", Kind::Numbers, "Read only these ranks: 0,4-7").flag_only();
-pub const GPU: Setting<Vec<RangeInclusive<u32>>> =
+pub const GPU: Setting<Numbers> =
     setting("gpu", Kind::Numbers, "Read the work of only these GPUs: 0,2").flag_only();
 pub const NAME: Setting<String> = setting(
     "name",

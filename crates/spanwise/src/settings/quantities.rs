@@ -25,15 +25,6 @@ pub fn parse_share(text: &str) -> Result<f64, String> {
         .ok_or("expected a percentage such as 5%".into())
 }
 
-pub fn parse_numbers(text: &str) -> Result<Vec<std::ops::RangeInclusive<u32>>, String> {
-    let range = |part: &str| {
-        let (first, last) = part.split_once('-').unwrap_or((part, part));
-        Some(first.trim().parse().ok()?..=last.trim().parse().ok()?)
-            .filter(|range| !range.is_empty())
-    };
-    text.split(',').map(range).collect::<Option<_>>().ok_or("expected numbers such as 0,4-7".into())
-}
-
 pub fn parse_rate(text: &str) -> Result<f64, String> {
     let millihertz = parse_quantity(text, &[("", 1_000), ("hz", 1_000), ("khz", 1_000_000)]);
     let rate = millihertz.map(|millihertz| millihertz as f64 / 1e3).filter(|&rate| rate <= 1e4);

@@ -1,9 +1,7 @@
 //! One setting, and how it becomes a flag, a variable and a row of the reference page.
 
-use super::quantities::{
-    parse_file_size, parse_numbers, parse_rate, parse_share, parse_size, parse_time,
-};
-use crate::bounds::Ranks;
+use super::Numbers;
+use super::quantities::{parse_file_size, parse_rate, parse_share, parse_size, parse_time};
 use clap::builder::{BoolishValueParser, PossibleValuesParser};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 use std::marker::PhantomData;
@@ -32,7 +30,6 @@ pub enum Kind {
     Count,
     Size,
     FileSize,
-    Ranks,
     Time,
     Format,
     /// Its value's name, and a check that returns it tidied.
@@ -99,13 +96,12 @@ impl About {
             Kind::Count => flag.value_parser(value_parser!(u64)),
             Kind::Size => flag.value_parser(parse_size),
             Kind::FileSize => flag.value_parser(parse_file_size),
-            Kind::Ranks => flag.value_parser(Ranks::parse),
             Kind::Time => flag.value_parser(parse_time),
             Kind::Rules(_, parse) => {
                 flag.allow_hyphen_values(true).action(ArgAction::Append).value_parser(parse)
             }
             Kind::Choice(values) => flag.value_parser(PossibleValuesParser::new(values)),
-            Kind::Numbers => flag.value_parser(parse_numbers),
+            Kind::Numbers => flag.value_parser(Numbers::parse),
             Kind::Share => flag.value_parser(parse_share),
             Kind::Rate => flag.value_parser(parse_rate),
             Kind::Format => flag.value_parser(PossibleValuesParser::new(
@@ -143,7 +139,6 @@ impl About {
             Kind::Rate => Some("HZ"),
             Kind::Count => Some("N"),
             Kind::Size | Kind::FileSize => Some("SIZE"),
-            Kind::Ranks => Some("LIST"),
             Kind::Time => Some("TIME"),
             Kind::Format => Some("FORMAT"),
         }
