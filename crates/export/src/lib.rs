@@ -1,14 +1,31 @@
 //! Writes traces in other tools' formats. Each format is a module, and a line in [`FORMATS`].
 
+mod call_tree;
+mod chrome;
+mod csv;
+mod destination;
 mod firefox;
 mod flame_graph;
 mod folded;
+mod parquet;
 mod perfetto;
 mod pprof;
+mod progress;
 mod protobuf;
+mod query;
+mod rocpd;
+mod rocprof;
+mod rows;
+mod spreadsheet;
+mod statistics;
+
+pub use destination::Destination;
+pub use progress::Progress;
+pub use query::{Layout, Query};
 
 use spanwise_trace::Trace;
 use std::io::{self, Write};
+use std::path::Path;
 
 pub struct Format {
     pub name: &'static str,
@@ -16,8 +33,18 @@ pub struct Format {
     pub extension: &'static str,
     /// What to do with the output.
     pub advice: &'static str,
-    /// Streams the trace's window, and returns the number of events.
-    pub write: fn(&Trace, &mut dyn Write) -> Result<u64, Error>,
+    writer: Writer,
+}
+
+/// Streams the trace's window, and returns the number of events.
+enum Writer {
+    /// Its only sign of progress is what it writes.
+    Plain(fn(&Trace, &mut dyn Write) -> Result<u64, Error>),
+    Stream(fn(&Trace, &Progress, &mut dyn Write) -> Result<u64, Error>),
+    /// Makes a file that it must seek in.
+    File(fn(&Trace, &Progress, &Path) -> Result<u64, Error>),
+    /// Fills an empty folder.
+    Folder(fn(&Trace, &Progress, &Path) -> Result<u64, Error>),
 }
 
 pub const FORMATS: &[Format] = &[
@@ -25,31 +52,67 @@ pub const FORMATS: &[Format] = &[
         name: "perfetto",
         extension: "pftrace",
         advice: "Open it at https://ui.perfetto.dev",
-        write: perfetto::write,
+        writer: Writer::Plain(perfetto::write),
+    },
+    Format {
+        name: "chrome",
+        extension: "chrome.json",
+        advice: "Open it at https://ui.perfetto.dev",
+        writer: Writer::Stream(chrome::write),
+    },
+    Format {
+        name: "rocpd",
+        extension: "db",
+        advice: "Open it with sqlite3",
+        writer: Writer::File(rocpd::write),
+    },
+    Format {
+        name: "csv",
+        extension: "csv",
+        advice: "It is a folder of rocprofv3's files",
+        writer: Writer::Folder(csv::write),
+    },
+    Format {
+        name: "parquet",
+        extension: "parquet",
+        advice: "Read the folder with DuckDB or Spark",
+        writer: Writer::Folder(parquet::write),
+    },
+    Format {
+        name: "wall-clock",
+        extension: "wall_clock.txt",
+        advice: "Read it with `less -S`",
+        writer: Writer::Stream(call_tree::text::write),
+    },
+    Format {
+        name: "wall-clock-json",
+        extension: "wall_clock.json",
+        advice: "Read it with hatchet's `GraphFrame.from_timemory`",
+        writer: Writer::Stream(call_tree::json::write),
     },
     Format {
         name: "folded",
         extension: "folded",
         advice: "Open it at https://www.speedscope.app",
-        write: folded::write,
+        writer: Writer::Plain(folded::write),
     },
     Format {
         name: "flamegraph",
         extension: "svg",
         advice: "Open it in a browser",
-        write: flame_graph::write,
+        writer: Writer::Plain(flame_graph::write),
     },
     Format {
         name: "pprof",
         extension: "pb.gz",
         advice: "Open it with `go tool pprof`",
-        write: pprof::write,
+        writer: Writer::Plain(pprof::write),
     },
     Format {
         name: "firefox",
         extension: "json.gz",
         advice: "Open it at https://profiler.firefox.com",
-        write: firefox::write,
+        writer: Writer::Plain(firefox::write),
     },
 ];
 
@@ -61,4 +124,17 @@ pub enum Error {
     Write(#[from] io::Error),
     #[error("this format shows CPU samples, and there are none here; try --format perfetto")]
     NoSamples,
+    #[error(
+        "this format shows ranges, calls and GPU work, and there are none here; \
+         try --format flamegraph"
+    )]
+    NoSpans,
+    #[error("{0}")]
+    Query(String),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Write(io::Error::other(error.to_string()))
+    }
 }

@@ -5,6 +5,7 @@ mod diff;
 mod export;
 mod filter;
 mod list;
+mod query;
 mod reading;
 mod record;
 mod report;
@@ -23,8 +24,14 @@ pub struct Command {
     pub failure: u8,
 }
 
-const COMMANDS: [&Command; 5] =
-    [&record::COMMAND, &report::COMMAND, &export::COMMAND, &diff::COMMAND, &list::COMMAND];
+const COMMANDS: [&Command; 6] = [
+    &record::COMMAND,
+    &report::COMMAND,
+    &export::COMMAND,
+    &query::COMMAND,
+    &diff::COMMAND,
+    &list::COMMAND,
+];
 
 pub fn interface() -> clap::Command {
     let subcommands = COMMANDS.map(|command| {
@@ -34,7 +41,11 @@ pub fn interface() -> clap::Command {
     let spanwise = clap::Command::new("spanwise")
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"));
-    spanwise.subcommand_required(true).arg_required_else_help(true).subcommands(subcommands)
+    spanwise
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands(subcommands)
+        .mut_subcommand(query::COMMAND.name, query::with_sql)
 }
 
 pub fn chosen(matches: &ArgMatches) -> (&'static Command, &ArgMatches) {

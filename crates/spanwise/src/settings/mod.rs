@@ -148,14 +148,18 @@ pub const TREE: Setting<String> = setting(
 pub const FORMAT: Setting<String> = setting(
     "format",
     Kind::Format,
-    "perfetto, or for CPU samples folded, flamegraph, pprof or firefox",
+    "perfetto, chrome, rocpd, csv, parquet, wall-clock or wall-clock-json; or for CPU samples folded, flamegraph, pprof or firefox",
 )
 .default("perfetto")
 .flag_only();
 pub const EXPORT_PATH: Setting<PathBuf> = setting(
     "output",
     Kind::Path("PATH"),
-    "The file to write, or - for standard output; by default it is named after the trace",
+    "The file or folder to write, or - for standard output; by default it is named after the trace",
 )
 .short('o')
 .flag_only();
+pub const ROWS_AS_CSV: Setting<bool> =
+    setting("csv", Kind::Switch, "Print the rows as CSV").flag_only();
+pub const ROWS_AS_JSON: Setting<bool> =
+    setting("json", Kind::Switch, "Print the rows as a JSON list of objects").flag_only();
