@@ -136,9 +136,11 @@ impl<W: Write> Writer<W> {
 
 impl<W: Write> Sink for Writer<W> {
     fn define(&mut self, definitions: &[Definition]) -> io::Result<()> {
+        let mut encoder = definitions::Encoder::default();
         for (index, definition) in definitions.iter().enumerate() {
-            definitions::encode(definition, &mut self.raw)?;
-            if self.raw.len() >= DEFINITION_BYTES || index + 1 == definitions.len() {
+            encoder.add(definition)?;
+            if encoder.bytes() >= DEFINITION_BYTES || index + 1 == definitions.len() {
+                std::mem::take(&mut encoder).finish(&mut self.raw);
                 self.write_block(kind::DEFINITIONS, Contents::default())?;
             }
         }

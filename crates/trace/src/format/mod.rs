@@ -1,6 +1,7 @@
 //! The bytes of a trace file. Decoders take bytes, and answer `None` to any that make no sense.
 
 pub mod block;
+mod code;
 pub mod definitions;
 pub mod events;
 pub mod varint;
