@@ -24,7 +24,7 @@ pub enum Change {
         time: Nanos,
         value: f64,
     },
-    Ended(ProcessId),
+    Ended(ProcessId, Nanos),
 }
 
 /// Returns where to send each process that is to be watched, with its pid. The thread ends when
@@ -56,7 +56,7 @@ fn run(
         {
             Ok((id, pid)) => {
                 let earlier = processes.insert(pid, Watched::new(id, Gauge::process(pid)));
-                changes.extend(earlier.map(|earlier| Change::Ended(earlier.process)));
+                changes.extend(earlier.map(|earlier| Change::Ended(earlier.process, clock::now())));
             }
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
@@ -80,13 +80,14 @@ fn run(
 struct Watched {
     process: ProcessId,
     gauge: Gauge,
+    first_read_at: Nanos,
     read_at: Nanos,
     latest: FxHashMap<Counter, f64>,
 }
 
 impl Watched {
     fn new(process: ProcessId, gauge: Gauge) -> Self {
-        Self { process, gauge, read_at: 0, latest: FxHashMap::default() }
+        Self { process, gauge, first_read_at: 0, read_at: 0, latest: FxHashMap::default() }
     }
 
     fn uses_cpu(&self) -> bool {
@@ -98,16 +99,28 @@ impl Watched {
         let (now, process) = (clock::now(), self.process);
         let before = std::mem::replace(&mut self.read_at, now);
         let values = self.gauge.read(now);
+        if before == 0 {
+            self.first_read_at = now;
+        }
         for &(counter, value) in &values {
             let value = rounded(value);
-            if self.latest.insert(counter, value).unwrap_or(0.0) != value {
-                // A value stands from its time onwards, and a rate is that since the last reading.
-                let time = if counter.is_rate() { before } else { now };
-                changes.push(Change::Value { process, counter, time, value });
+            if self.latest.get(&counter).unwrap_or(&0.0) == &value {
+                continue;
             }
+            // A value stands from its time onwards, and a rate is that since the last reading.
+            let time = if counter.is_rate() { before } else { now };
+            if self.latest.insert(counter, value).is_none() && self.first_read_at < time {
+                changes.push(Change::Value {
+                    process,
+                    counter,
+                    time: self.first_read_at,
+                    value: 0.0,
+                });
+            }
+            changes.push(Change::Value { process, counter, time, value });
         }
         if values.is_empty() && process != ProcessId(0) {
-            changes.push(Change::Ended(process));
+            changes.push(Change::Ended(process, before));
         }
         !values.is_empty()
     }

@@ -4,7 +4,7 @@ use super::output::Output;
 use crate::counters::Change;
 use rustc_hash::FxHashMap;
 use spanwise_sampler::counters::Counter;
-use spanwise_trace::{ProcessId, TrackId};
+use spanwise_trace::{Nanos, ProcessId, TrackId};
 
 #[derive(Default)]
 pub struct Counters(FxHashMap<ProcessId, FxHashMap<Counter, TrackId>>);
@@ -20,10 +20,21 @@ impl Counters {
                     });
                 out.count(*track, time, value);
             }
-            Change::Ended(process) => {
-                let tracks = self.0.remove(&process).unwrap_or_default();
-                tracks.into_values().for_each(|track| out.end_counter(track));
+            Change::Ended(process, time) => {
+                self.0.remove(&process).into_iter().for_each(|tracks| close(tracks, time, out));
             }
         }
+    }
+
+    pub fn finish(&mut self, time: Nanos, out: &mut Output) {
+        self.0.drain().for_each(|(_, tracks)| close(tracks, time, out));
+    }
+}
+
+/// Only changes are stored, so without a last value a mean would leave out the last steady stretch.
+fn close(tracks: FxHashMap<Counter, TrackId>, time: Nanos, out: &mut Output) {
+    for track in tracks.into_values() {
+        out.repeat_count(track, time);
+        out.end_counter(track);
     }
 }

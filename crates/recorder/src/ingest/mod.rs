@@ -115,8 +115,9 @@ impl Ingest {
         self.cpu.lives.are_late = true;
     }
 
-    /// Ends the processes that only the sampler knows.
+    /// Ends the counters, and the processes that only the sampler knows.
     pub fn finish_cpu(&mut self, time: Nanos) {
+        self.counters.finish(time, &mut self.out);
         self.cpu.lives.end_all(time, &mut self.out);
     }
 

@@ -169,6 +169,12 @@ impl Output {
         }
     }
 
+    pub fn repeat_count(&mut self, track: TrackId, time: Nanos) {
+        if let Some(latest) = self.counters.get(&track).filter(|latest| latest.start < time) {
+            self.count(track, time, f64::from_bits(latest.value));
+        }
+    }
+
     pub fn end_counter(&mut self, track: TrackId) {
         self.counters.remove(&track);
     }
