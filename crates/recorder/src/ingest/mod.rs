@@ -131,7 +131,11 @@ impl Ingest {
     /// Gives the search for symbols this much longer.
     pub fn finish_stacks(&mut self, patience: Duration) {
         self.out.update_stacks(patience);
-        if let unnamed @ 1.. = self.out.stacks.unnamed() {
+        let (unnamed, half_named) = self.out.stacks.unfinished();
+        if half_named > 0 {
+            self.remark(format!("Frames whose debug information was not read in time, shown without lines: {half_named}."));
+        }
+        if unnamed > 0 {
             self.remark(format!("Frames whose names were not found in time, shown as a file and an address: {unnamed}."));
         }
     }

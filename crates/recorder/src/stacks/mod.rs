@@ -95,9 +95,10 @@ impl Stacks {
         std::mem::take(&mut self.table.namer.remarks)
     }
 
-    /// How many locations are still being looked up.
-    pub fn unnamed(&self) -> usize {
-        self.table.namer.unanswered()
+    /// Of the locations that are still being looked up, how many have had no answer, and how many
+    /// only that of a symbol table.
+    pub fn unfinished(&self) -> (usize, usize) {
+        (self.table.namer.unanswered(), self.table.namer.half_answered())
     }
 
     fn is_in(&self, frame: &Frame, library: &str) -> bool {

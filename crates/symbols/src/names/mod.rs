@@ -25,7 +25,8 @@ pub struct Symbol {
 
 /// Opens a module at its first look-up, and keeps what it has read. Answers are not cached.
 pub struct Symbolizer {
-    debug_root: PathBuf,
+    /// `None` if only the modules' own symbol tables are to be read.
+    debug_root: Option<PathBuf>,
     debuginfod: Option<Debuginfod>,
     modules: FxHashMap<Module, Names>,
 }
@@ -39,7 +40,12 @@ impl Default for Symbolizer {
 impl Symbolizer {
     /// Looks for separate debug files under this folder instead of the system's.
     pub fn with_debug_root(debug_root: PathBuf) -> Self {
-        Self { debug_root, debuginfod: None, modules: FxHashMap::default() }
+        Self { debug_root: Some(debug_root), ..Self::without_debug_information() }
+    }
+
+    /// Much quicker, but it finds no lines, no inlined functions and no separate debug files.
+    pub fn without_debug_information() -> Self {
+        Self { debug_root: None, debuginfod: None, modules: FxHashMap::default() }
     }
 
     /// Downloads the debug files that this machine lacks, so a look-up may take minutes.
@@ -57,7 +63,7 @@ impl Symbolizer {
         if let Some(names) = self.modules.get(module) {
             return names.look_up(address);
         }
-        let names = Names::load(module, &self.debug_root, self.debuginfod.as_mut());
+        let names = Names::load(module, self.debug_root.as_deref(), self.debuginfod.as_mut());
         self.modules.entry(module.clone()).or_insert(names).look_up(address)
     }
 }
@@ -69,11 +75,17 @@ struct Names {
 }
 
 impl Names {
-    fn load(module: &Module, debug_root: &Path, debuginfod: Option<&mut Debuginfod>) -> Self {
+    fn load(
+        module: &Module,
+        debug_root: Option<&Path>,
+        debuginfod: Option<&mut Debuginfod>,
+    ) -> Self {
         let own = module.open();
-        let mut dwarf = own.as_ref().and_then(Dwarf::load);
+        let mut dwarf = debug_root.and(own.as_ref()).and_then(Dwarf::load);
         let mut separate = None;
-        if dwarf.is_none() {
+        if dwarf.is_none()
+            && let Some(debug_root) = debug_root
+        {
             separate = debug_file::find(module, own.as_ref(), debug_root)
                 .or_else(|| debuginfod?.find(&module.build_id));
             dwarf = separate.as_ref().and_then(Dwarf::load);
