@@ -33,6 +33,10 @@ pub fn number() -> u32 {
     NUMBER.0.load(Relaxed)
 }
 
+pub fn is_joining() -> bool {
+    number() == JOINING
+}
+
 pub fn has_joined() -> bool {
     !matches!(number(), NEW | JOINING)
 }
@@ -67,7 +71,7 @@ pub fn now() -> Ticks {
 }
 
 #[cold]
-fn boot_time() -> Ticks {
+pub fn boot_time() -> Ticks {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the pointer is to a local.
     unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };

@@ -88,7 +88,7 @@ fn send_modules(thread: &mut Thread) {
     }
 }
 
-fn own_stack() -> Range<usize> {
+pub fn own_stack() -> Range<usize> {
     let (mut start, mut size) = (std::ptr::null_mut(), 0);
     // SAFETY: the pointers are to locals, and the attributes are used only once they are filled in.
     unsafe {

@@ -52,17 +52,17 @@ extern "C" fn _Exit(status: c_int) -> ! {
 }
 
 /// The definition of a libc function that the agent's own hides.
-struct Next {
+pub struct Next {
     name: &'static CStr,
     address: AtomicPtr<c_void>,
 }
 
 impl Next {
-    const fn new(name: &'static CStr) -> Self {
+    pub const fn new(name: &'static CStr) -> Self {
         Self { name, address: AtomicPtr::new(std::ptr::null_mut()) }
     }
 
-    fn address(&self) -> *mut c_void {
+    pub fn address(&self) -> *mut c_void {
         if self.address.load(Relaxed).is_null() {
             // SAFETY: the name is a string.
             self.address
