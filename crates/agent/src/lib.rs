@@ -1,7 +1,7 @@
 //! The library that is loaded into the profiled program. It only appends records to shared memory.
 //!
-//! It is a guest: it never prints, aborts or lets a panic out, it installs no signal handler, and
-//! it starts a thread only for CUDA. It must work before `main`, in destructors, across `fork` and
+//! It is a guest: it never prints, aborts or lets a panic out, it installs a signal handler only
+//! where perf_event is denied, and it starts a thread only for CUDA. It must work before `main`, in destructors, across `fork` and
 //! `exec`, and in programs that close every descriptor.
 //!
 //! The sources ([`markers`], [`rocm`], [`cuda`], [`collectives`]) write through [`thread::with`].
@@ -23,6 +23,7 @@ mod outlet;
 mod pause;
 mod per_process;
 mod rocm;
+mod sampling;
 mod session;
 mod socket;
 mod thread;

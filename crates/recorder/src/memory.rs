@@ -6,7 +6,7 @@ use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::mman::{MapFlags, ProtFlags, mmap};
 use nix::sys::resource::{Resource, getrlimit};
-use spanwise_wire::control::{MAX_PAGES, PAGE_BYTES, Shared, option};
+use spanwise_wire::control::{MAILBOX_BYTES, MAX_PAGES, PAGE_BYTES, Shared, option};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,13 +14,18 @@ use std::sync::atomic::Ordering::Relaxed;
 /// One page that a thread keeps, and one to lend.
 const MIN_PAGES: usize = 2;
 
-pub fn create(options: &Options, counter_clock: bool) -> Result<(Shared<'static>, OwnedFd)> {
+pub fn create(
+    options: &Options,
+    counter_clock: bool,
+    wants_mailbox: bool,
+) -> Result<(Shared<'static>, OwnedFd)> {
     // `ulimit -f` applies to this memory too.
     let limit = getrlimit(Resource::RLIMIT_FSIZE)?.0;
     let wanted = (options.buffer_bytes as usize / PAGE_BYTES).clamp(MIN_PAGES, MAX_PAGES);
     let pages = (MIN_PAGES..=wanted).rfind(|&pages| Shared::bytes_for(pages) as u64 <= limit);
     let pages = pages.context("the limit on file size (ulimit -f) is too low for a buffer")?;
-    let bytes = Shared::bytes_for(pages);
+    let has_mailbox = wants_mailbox && (Shared::bytes_for(pages) + MAILBOX_BYTES) as u64 <= limit;
+    let bytes = Shared::bytes_for(pages) + if has_mailbox { MAILBOX_BYTES } else { 0 };
 
     let file = memfd_create("spanwise", MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?;
     nix::unistd::ftruncate(&file, bytes.try_into()?)?;
@@ -34,7 +39,8 @@ pub fn create(options: &Options, counter_clock: bool) -> Result<(Shared<'static>
     // SAFETY: a new mapping of a new, and so zeroed, file. It is never removed.
     let shared = unsafe {
         let base = mmap(None, bytes.try_into()?, access, MapFlags::MAP_SHARED, &file, 0)?;
-        Shared::create(base.as_ptr().cast(), pages)
+        let shared = Shared::create(base.as_ptr().cast(), pages);
+        if has_mailbox { shared.with_mailbox(base.as_ptr().cast()) } else { shared }
     };
 
     let switches = [

@@ -49,8 +49,9 @@ pub fn record(options: &Options, sink: &mut dyn Sink) -> Result<Outcome> {
     let counters = counters.transpose().context("cannot start a thread")?;
     let sampling = options.sampling.map(Prepared::new);
     let lacks_perf = sampling.as_ref().is_some_and(|sampling| !sampling.has_perf());
-    let (shared, memory) =
-        memory::create(options, counter_clock).context("cannot make the shared buffer")?;
+    let (shared, memory) = memory::create(options, counter_clock, lacks_perf)
+        .context("cannot make the shared buffer")?;
+    let sampling = sampling.map(|sampling| sampling.falling_back_on(shared.mailbox));
     let door = Door::open(options.private_folder.as_deref(), memory, sender.clone())?;
     let clock = if counter_clock { Clock::for_counter() } else { Clock::for_nanoseconds() };
 

@@ -2,13 +2,14 @@
 //!
 //! ```text
 //! 0            8192                         page-aligned
-//! | Control    | one owner word a page      | page 0 | page 1 | ...
+//! | Control    | one owner word a page      | page 0 | page 1 | ... | a Mailbox, or nothing |
 //! ```
 //!
 //! It is a sealed `memfd`: it has no name to leak, `/dev/shm` does not limit it, and nobody can
 //! shrink it under the other side. Every field is atomic, so a program that scribbles here spoils
 //! its trace but cannot make the recorder's reads undefined.
 
+use crate::mailbox::Mailbox;
 use crate::ring::Pool;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
@@ -17,6 +18,7 @@ pub const VERSION: u32 = 1;
 pub const PAGE_BYTES: usize = 16 << 10;
 /// Sequence numbers have 16 bits, and must tell apart all the pages that one ring can hold.
 pub const MAX_PAGES: usize = 1 << 15;
+pub const MAILBOX_BYTES: usize = size_of::<Mailbox>();
 const CONTROL_BYTES: usize = 8192;
 
 /// The bits of [`Control::options`].
@@ -100,6 +102,8 @@ impl<const CAPACITY: usize> Text<CAPACITY> {
 pub struct Shared<'a> {
     pub control: &'a Control,
     pub pool: Pool<'a>,
+    /// Only if agents are to take the CPU samples.
+    pub mailbox: Option<&'a Mailbox>,
 }
 
 impl<'a> Shared<'a> {
@@ -133,10 +137,26 @@ impl<'a> Shared<'a> {
         // SAFETY: the control block fits, and any bits are valid for its fields.
         let control = (bytes >= CONTROL_BYTES).then(|| unsafe { &*base.cast::<Control>() })?;
         let pages = control.pages.load(Relaxed) as usize;
-        let fits = pages <= MAX_PAGES && Self::bytes_for(pages) == bytes;
-        // SAFETY: the mapping has just the size that `view` needs.
-        (fits && control.version.load(Relaxed) == VERSION)
-            .then(|| unsafe { Self::view(base, pages) })
+        if pages > MAX_PAGES || control.version.load(Relaxed) != VERSION {
+            return None;
+        }
+        let extra = bytes.checked_sub(Self::bytes_for(pages))?;
+        // SAFETY: the mapping has just the size that the calls need.
+        unsafe {
+            match extra {
+                0 => Some(Self::view(base, pages)),
+                MAILBOX_BYTES => Some(Self::view(base, pages).with_mailbox(base)),
+                _ => None,
+            }
+        }
+    }
+
+    /// # Safety
+    /// `base` is the mapping that this views, and it has `MAILBOX_BYTES` more than the pages need.
+    pub unsafe fn with_mailbox(self, base: *mut u8) -> Self {
+        // SAFETY: it lies in the mapping, is aligned as the pages are, and consists of atomics.
+        let mailbox = unsafe { &*base.add(Self::bytes_for(self.pool.pages())).cast() };
+        Self { mailbox: Some(mailbox), ..self }
     }
 
     /// # Safety
@@ -148,7 +168,7 @@ impl<'a> Shared<'a> {
             let words = |offset, count| std::slice::from_raw_parts(base.add(offset).cast(), count);
             let owners = words(CONTROL_BYTES, pages);
             let pool = Pool::new(owners, words(Self::first_page(pages), pages * page_words));
-            Self { control: &*base.cast(), pool }
+            Self { control: &*base.cast(), pool, mailbox: None }
         }
     }
 }

@@ -8,6 +8,8 @@ pub mod arch;
 #[cfg(not(loom))]
 pub mod control;
 pub mod handshake;
+#[cfg(not(loom))]
+pub mod mailbox;
 pub mod record;
 pub mod ring;
 pub mod selection;

@@ -23,6 +23,12 @@ pub fn registers() -> Registers {
     now
 }
 
+/// Those of the code that a signal interrupted.
+pub fn interrupted(context: &libc::ucontext_t) -> Registers {
+    let saved = &context.uc_mcontext;
+    Registers { pc: saved.pc, sp: saved.sp, fp: saved.regs[29], lr: saved.regs[30] }
+}
+
 /// Every library calls this from its `_init`; passes on where the call came from.
 #[unsafe(naked)]
 #[unsafe(no_mangle)]

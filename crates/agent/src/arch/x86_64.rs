@@ -48,6 +48,17 @@ pub fn registers() -> Registers {
     now
 }
 
+/// Those of the code that a signal interrupted.
+pub fn interrupted(context: &libc::ucontext_t) -> Registers {
+    let saved = |index: libc::c_int| context.uc_mcontext.gregs[index as usize] as u64;
+    Registers {
+        pc: saved(libc::REG_RIP),
+        sp: saved(libc::REG_RSP),
+        fp: saved(libc::REG_RBP),
+        lr: 0,
+    }
+}
+
 /// Every library calls this from its `_init`; passes on where the call came from.
 #[unsafe(naked)]
 #[unsafe(no_mangle)]

@@ -22,6 +22,7 @@ extern "C" fn start() {
         session::join();
         environment::remember();
         loader::outrank_gprof();
+        crate::sampling::start();
         threading::start();
         // Now, because `dlsym` is not safe in a signal handler or a `vfork` child.
         exec::WRAPPED.iter().copied().chain([&EXIT]).for_each(|function| _ = function.address());

@@ -17,6 +17,7 @@ use crate::{arch, collectives, cuda, guest, markers, mpi, rocm, threading};
 /// Each is shown every library at least once.
 const WATCHERS: &[fn(&Object)] = &[
     markers::roctx::watch,
+    crate::sampling::watch,
     rocm::watch,
     cuda::watch,
     collectives::watch,

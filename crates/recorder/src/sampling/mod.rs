@@ -1,6 +1,7 @@
 //! The thread that samples the job's CPU time and waits. It does little else, because the kernel's
 //! rings fill quickly and Python's frames must be read at once.
 
+mod fallback;
 mod fold;
 mod jit;
 
@@ -8,9 +9,11 @@ pub use fold::Wait;
 pub use jit::JitFolder;
 
 use crate::{Message, clock, procfs};
+use fallback::Fallback;
 use fold::Folder;
 use spanwise_sampler::cpu::{self, Event, Sampler};
 use spanwise_trace::{Nanos, Process};
+use spanwise_wire::mailbox::Mailbox;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -50,28 +53,39 @@ pub enum News {
 pub struct Prepared {
     options: cpu::Options,
     perf: Result<Sampler, String>,
+    fallback: Option<Fallback>,
 }
 
 impl Prepared {
     /// Whatever the calling thread, or a later thread, runs from now on is sampled.
     pub fn new(sampling: Sampling) -> Self {
         let options = sampling.options();
-        Self { options, perf: Sampler::for_children(options) }
+        Self { options, perf: Sampler::for_children(options), fallback: None }
     }
 
     pub fn has_perf(&self) -> bool {
         self.perf.is_ok()
     }
 
+    pub fn falling_back_on(self, mailbox: Option<&'static Mailbox>) -> Self {
+        Self { fallback: mailbox.map(|it| Fallback::new(it, self.options.period())), ..self }
+    }
+
     pub fn start(self, command: u32, messages: Sender<Message>) -> io::Result<Running> {
         let sampler = self.perf.unwrap_or_else(|reason| {
-            _ = messages.send(Message::Unseen(format!("CPU samples are not recorded: {reason}.")));
+            let effect = match self.fallback {
+                Some(_) => "CPU samples come from timers, and lack static programs and short waits",
+                None => "CPU samples are not recorded",
+            };
+            _ = messages.send(Message::Unseen(format!("{effect}: {reason}.")));
             Sampler::without_perf(&[command], self.options)
         });
         let stop = Arc::new(AtomicBool::new(false));
         let stopped = Arc::clone(&stop);
         let thread = std::thread::Builder::new().name("sampler".into());
-        Ok(Running { stop, thread: thread.spawn(move || run(sampler, &stopped, &messages))? })
+        let thread =
+            thread.spawn(move || run(sampler, self.fallback.as_ref(), &stopped, &messages))?;
+        Ok(Running { stop, thread })
     }
 }
 
@@ -88,10 +102,18 @@ impl Running {
     }
 }
 
-fn run(mut sampler: Sampler, stop: &AtomicBool, messages: &Sender<Message>) {
+fn run(
+    mut sampler: Sampler,
+    fallback: Option<&Fallback>,
+    stop: &AtomicBool,
+    messages: &Sender<Message>,
+) {
     let (mut folder, mut news, mut next_sending) = (Folder::default(), Vec::new(), 0);
+    let deliver = |sampler: &mut Sampler| fallback.into_iter().for_each(|it| it.deliver(sampler));
+    let losses = || fallback.into_iter().flat_map(|it| it.losses(clock::now()));
     while !stop.load(Relaxed) {
-        sampler.poll().into_iter().for_each(|event| take(event, &mut folder, &mut news));
+        let events = sampler.poll_with(deliver).into_iter().chain(losses());
+        events.for_each(|event| take(event, &mut folder, &mut news));
         let now = clock::now();
         if now >= next_sending {
             next_sending = now + SENDING;
@@ -101,7 +123,12 @@ fn run(mut sampler: Sampler, stop: &AtomicBool, messages: &Sender<Message>) {
             }
         }
     }
-    sampler.finish().into_iter().for_each(|event| take(event, &mut folder, &mut news));
+    deliver(&mut sampler);
+    sampler
+        .finish()
+        .into_iter()
+        .chain(losses())
+        .for_each(|event| take(event, &mut folder, &mut news));
     folder.flush_old(Nanos::MAX, &mut news);
     _ = messages.send(Message::Cpu(news));
 }

@@ -152,7 +152,8 @@ impl Sampler {
                 perf.stack_bytes()
             ));
         }
-        Self { source, tracker, pace: Pace::new(options), horizon: clock::now() }
+        let pace = Pace::new(options, matches!(source, Source::Perf(_)));
+        Self { source, tracker, pace, horizon: clock::now() }
     }
 
     /// If not, time in system calls and faults has no samples. That is so for most users, unless
@@ -169,11 +170,18 @@ impl Sampler {
 
     /// Waits until there is work, for 20 ms at most, and does it.
     pub fn poll(&mut self) -> Vec<Event> {
+        self.poll_with(|_| {})
+    }
+
+    /// The same, with `add_samples` called after the wait. Samples that are added then are unwound
+    /// before the poll can find that their process has ended.
+    pub fn poll_with(&mut self, add_samples: impl FnOnce(&mut Self)) -> Vec<Event> {
         let timeout = self.pace.timeout(clock::now(), self.tracker.last_python_sample);
         match &self.source {
             Source::Perf(perf) => perf.wait(timeout),
             Source::Polling(_) => std::thread::sleep(timeout),
         }
+        add_samples(self);
         let now = clock::now();
         let is_tick = self.pace.take_tick(now);
         if !matches!(&self.source, Source::Polling(polling) if now < polling.next) {
@@ -183,6 +191,14 @@ impl Sampler {
             }
         }
         std::mem::take(&mut self.tracker.shared.output.events)
+    }
+
+    /// Takes any number that changes when the process loads a library. Polling alone would miss one
+    /// that replaces another of the same size.
+    pub fn note_loads(&mut self, pid: u32, loads: u64) {
+        if let Source::Polling(polling) = &mut self.source {
+            polling.note_loads(pid, loads);
+        }
     }
 
     /// Takes a stack that the thread copied itself, from `registers.sp` upwards. The sample comes
@@ -195,6 +211,14 @@ impl Sampler {
                 .for_each(|it| self.tracker.apply(it));
         }
         self.tracker.sample(thread, time, registers, stack, false);
+    }
+
+    /// Adds a copy, with another time, of the sample that was just added.
+    pub fn repeat_sample(&mut self, time: Nanos) {
+        let events = &mut self.tracker.shared.output.events;
+        if let Some(Event::Sample(last)) = events.last() {
+            events.push(Event::Sample(Sample { time, ..last.clone() }));
+        }
     }
 
     /// Stops sampling, and returns the last events.

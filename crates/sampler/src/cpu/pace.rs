@@ -28,8 +28,12 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub fn new(options: &Options) -> Self {
-        Self { period: options.period(), is_woken: wakes_on_each_sample(options), next_tick: 0 }
+    pub fn new(options: &Options, has_perf: bool) -> Self {
+        Self {
+            period: options.period(),
+            is_woken: has_perf && wakes_on_each_sample(options),
+            next_tick: 0,
+        }
     }
 
     pub fn timeout(&self, now: Nanos, last_python_sample: Option<Nanos>) -> Duration {
@@ -59,7 +63,7 @@ mod tests {
     fn at_a_high_rate_it_wakes_just_after_the_next_python_sample() {
         let now = 1000 * MILLISECOND;
         let timeout = |hz, age: Option<Nanos>| {
-            let mut pace = Pace::new(&Options { hz, ..Options::default() });
+            let mut pace = Pace::new(&Options { hz, ..Options::default() }, true);
             assert!(pace.take_tick(now) && !pace.take_tick(now));
             pace.timeout(now, age.map(|age| now - age)).as_nanos() as Nanos
         };

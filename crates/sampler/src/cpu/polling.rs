@@ -27,6 +27,7 @@ pub struct Polling {
 struct Watched {
     layout: Option<[u64; 2]>,
     code_size: Option<u64>,
+    loads: u64,
     /// Each one's statistics, and whether it is off the CPU.
     threads: FxHashMap<u32, (Option<String>, bool)>,
 }
@@ -51,6 +52,13 @@ impl Polling {
         self.processes.retain(|_, watched| !watched.threads.is_empty());
         self.next = now + SHORTEST_INTERVAL.max((clock::now() - now) * SHARE_OF_CORE);
         records
+    }
+
+    pub fn note_loads(&mut self, pid: u32, loads: u64) {
+        let watched = self.processes.entry(pid).or_default();
+        if std::mem::replace(&mut watched.loads, loads) != loads {
+            watched.code_size = None;
+        }
     }
 
     /// Also begins to watch the process, if it is new.
