@@ -54,6 +54,8 @@ pub struct Options {
     /// Use `CLOCK_BOOTTIME` even where the processor's counter would do.
     pub system_clock: bool,
     pub cupti: Option<PathBuf>,
+    /// What the caller knows that the trace will lack.
+    pub warning: Option<String>,
 }
 
 /// What the other threads tell the one that drains.

@@ -68,7 +68,7 @@ pub fn record(options: &Options, sink: &mut dyn Sink) -> Result<Outcome> {
     let (pid, warnings) = command::start(options, &door.name, &signals, variables)?;
     let sampler = sampling.map(|sampling| sampling.start(pid, sender.clone()));
     let sampler = sampler.transpose().context("cannot start a thread")?;
-    warnings.into_iter().for_each(|warning| ingest.warn(warning));
+    warnings.into_iter().chain(options.warning.clone()).for_each(|warning| ingest.warn(warning));
     let passer = std::thread::Builder::new().name("signals".into());
     passer.spawn(move || signals.pass_on(pid, &sender)).context("cannot start a thread")?;
 

@@ -3,6 +3,7 @@
 mod agent;
 mod bounds;
 mod commands;
+mod container;
 mod folder;
 mod selection;
 mod settings;

@@ -5,7 +5,7 @@ use super::{Command, closing, reading};
 use crate::bounds::Bounds;
 use crate::folder::{self, NewFile};
 use crate::settings::*;
-use crate::{agent, say};
+use crate::{agent, container, say};
 use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, value_parser};
 use nix::sys::signal::{SigSet, Signal};
@@ -96,6 +96,7 @@ fn run(matches: &ArgMatches) -> Result<()> {
         debuginfod: DEBUGINFOD.get(matches),
         metrics_period: (metrics_rate > 0.0).then(|| Duration::from_secs_f64(1.0 / metrics_rate)),
         system_clock: SYSTEM_CLOCK.get(matches),
+        warning: container::advice_for_own_command(command.len()),
         command,
     };
     let (new_file, file) = match NewFile::create(TRACE.given(matches), &options.command[0]) {
@@ -109,6 +110,10 @@ fn run(matches: &ArgMatches) -> Result<()> {
         },
     };
 
+    // At once, since the run may take hours. A quiet one says it at the end, with other warnings.
+    if !QUIET.get(matches) {
+        options.warning.iter().for_each(|warning| say(warning));
+    }
     let mut store = Store::new(file).within(bounds.clone());
     let outcome = match spanwise_recorder::record(&options, &mut store) {
         Ok(outcome) => outcome,
