@@ -11,5 +11,6 @@ mod markers;
 mod mpi;
 mod profiles;
 mod reading;
+mod sampling;
 mod survival;
 mod threading;
