@@ -1,14 +1,18 @@
 """The budgets that need no GPU."""
 
+import json
 import os
 import resource
+import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
-from results import Spanwise, in_turn, run, show
+from results import Figures, Spanwise, in_turn, run, show
 
 RANGES = 50_000_000
+SAMPLED_ROUNDS = 100_000
 
 
 def ranges(spanwise: Spanwise, rounds: int) -> None:
@@ -102,4 +106,42 @@ def start_up(spanwise: Spanwise, rounds: int) -> None:
         "ms",
         at_most=2,
         beside=f"plain {plain:.2f} ms",
+    )
+
+
+def sampling(spanwise: Spanwise, rounds: int) -> None:
+    perf = shutil.which("perf") or sys.exit("perf is missing: install linux-perf")
+    program: list[str | Path] = [spanwise.binary.with_name("bench-samples"), str(SAMPLED_ROUNDS)]
+
+    def ours() -> Figures:
+        trace = spanwise.new_folder()
+        figures = run([spanwise.binary, "record", "--sample-rate=1000", "-o", trace, *program])
+        report = json.loads(subprocess.check_output([spanwise.binary, "report", "--json", trace]))
+        if report["warnings"]:
+            sys.exit(f"That was no measurement of perf_event: {report['warnings']}")
+        size = sum(file.stat().st_size for file in trace.iterdir())
+        return figures | {"bytes": size / report["sample_count"]}
+
+    def theirs() -> Figures:
+        data = spanwise.scratch / "perf.data"
+        options = ["-e", "task-clock", "-F", "1000", "--call-graph", "dwarf", "--no-buildid-cache"]
+        figures = run([perf, "record", *options, "-o", data, "--", *program])
+        samples = subprocess.check_output([perf, "script", "-i", data, "-F", "tid"]).split()
+        return figures | {"bytes": data.stat().st_size / len(samples)}
+
+    results = in_turn(rounds, {"plain": lambda: run(program), "Spanwise": ours, "perf": theirs})
+    slower = {name: 100 * (it["s"] / results["plain"]["s"] - 1) for name, it in results.items()}
+    show(
+        "Sampling at 1 kHz, 8 KB of live stack",
+        slower["Spanwise"],
+        "% slower",
+        at_most=2,
+        beside=f"perf with DWARF stacks {slower['perf']:.1f}%",
+    )
+    show(
+        "On disk, with stacks and symbols",
+        results["Spanwise"]["bytes"],
+        "bytes a sample",
+        at_most=40,
+        beside=f"perf {results['perf']['bytes']:.0f} bytes",
     )

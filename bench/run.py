@@ -11,7 +11,12 @@ import cpu
 import gpu
 from results import ROOT, Spanwise
 
-ON_CPU = {"ranges": cpu.ranges, "long-run": cpu.long_run, "start-up": cpu.start_up}
+ON_CPU = {
+    "ranges": cpu.ranges,
+    "long-run": cpu.long_run,
+    "start-up": cpu.start_up,
+    "sampling": cpu.sampling,
+}
 ON_GPU = {"launch": gpu.launch, "step": gpu.step, "training": gpu.training}
 
 
