@@ -10,7 +10,9 @@ use rustc_hash::FxHashMap;
 use spanwise_trace::{Fact, Nanos, Process, ProcessId};
 
 /// A shorter life that ends in an exec, as most forks do, counts as part of the next.
-const PRELUDE: Nanos = 100_000_000;
+const PRELUDE: Nanos = 200_000_000;
+/// Unless it did some work.
+const PRELUDE_SAMPLES: u64 = 3;
 
 #[derive(Default)]
 pub struct Lives {
@@ -27,6 +29,7 @@ struct Life {
     id: Option<ProcessId>,
     /// Whether the id was made here, and no agent has claimed it.
     is_own: bool,
+    samples: u64,
 }
 
 struct Join {
@@ -38,7 +41,7 @@ struct Join {
 
 impl Lives {
     pub fn begin(&mut self, facts: Process, stack_start: Option<u64>, out: &mut Output) {
-        let mut life = Life { facts, stack_start, id: None, is_own: false };
+        let mut life = Life { facts, stack_start, id: None, is_own: false, samples: 0 };
         let pid = life.facts.pid;
         if let Some(earlier) = self.lives.get(&pid).filter(|earlier| earlier.is_own) {
             if earlier.is_prelude_to(&life.facts) && !life.facts.command.is_empty() {
@@ -90,21 +93,33 @@ impl Lives {
         self.lives.get(&pid)?.id
     }
 
+    /// For a sample with its time, or for a wait.
     /// `name` stands in for the command of a process that was gone before that could be read.
-    pub fn id(&mut self, pid: u32, name: &str, out: &mut Output) -> ProcessId {
+    pub fn id(
+        &mut self,
+        pid: u32,
+        name: &str,
+        sampled: Option<Nanos>,
+        out: &mut Output,
+    ) -> ProcessId {
         let life = self.lives.entry(pid).or_insert_with(|| Life {
             facts: procfs::describe(pid),
             stack_start: None,
             id: None,
             is_own: false,
+            samples: 0,
         });
+        life.samples += u64::from(sampled.is_some());
         if let Some(id) = life.id {
             return id;
         }
         let facts = &mut life.facts;
         let joins = self.joins.get(&pid).into_iter().flatten();
         let mut joins = joins.filter(|join| [0, join.birth].contains(&facts.birth));
-        let last = joins.clone().next_back();
+        // An agent's timer runs only once it has joined.
+        let is_later =
+            |join: &&Join| self.are_late && sampled.is_some_and(|time| time < join.start);
+        let last = joins.clone().rfind(|join| !is_later(join));
         let join = if self.are_late { last } else { joins.find(|join| join.start >= facts.start) };
         if let Some(join) = join {
             return *life.id.insert(join.id);
@@ -124,7 +139,9 @@ impl Lives {
 
 impl Life {
     fn is_prelude_to(&self, next: &Process) -> bool {
-        self.facts.birth == next.birth && next.start < self.facts.start + PRELUDE
+        self.facts.birth == next.birth
+            && next.start < self.facts.start + PRELUDE
+            && self.samples <= PRELUDE_SAMPLES
     }
 
     /// Workers change their command to show a title, but only an exec moves the stack.

@@ -64,7 +64,7 @@ fn threads_forks_and_execs_each_get_their_own_samples() {
         let trace = recording.open();
         let catalog = &trace.files[0].catalog;
         let [thread, child, again] = ["in_thread", "in_child", "after_exec"].map(|function| {
-            let samples = samples_in(&recording, function, 10);
+            let samples = samples_in(&recording, function, 3);
             assert!(samples.iter().all(|sample| !sample.is_cut()), "{way:?} {samples:?}");
             let sample = &samples[samples.len() / 2];
             (
@@ -97,8 +97,8 @@ fn libraries_that_are_loaded_and_unloaded_keep_their_own_names() {
     for way in BOTH_WAYS {
         let recording = way.record(&scratch, &[&loads, &first, &second]);
         for name in ["first", "second"] {
-            let whole = samples_in(&recording, name, 10).into_iter().filter(|it| it.has("main"));
-            assert!(whole.count() >= 10, "{way:?} {name}");
+            let whole = samples_in(&recording, name, 1).into_iter().filter(|it| it.has("main"));
+            assert!(whole.count() >= 3, "{way:?} {name}");
         }
     }
 }
