@@ -132,7 +132,8 @@ impl Ingest {
     pub fn finish_stacks(&mut self, patience: Duration) {
         self.out.update_stacks(patience);
         let (unnamed, half_named) = self.out.stacks.unfinished();
-        if half_named > 0 {
+        // A few are those that start any program, in a run too short to read libc's.
+        if half_named >= 100 {
             self.remark(format!("Frames whose debug information was not read in time, shown without lines: {half_named}."));
         }
         if unnamed > 0 {

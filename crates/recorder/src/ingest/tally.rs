@@ -33,9 +33,7 @@ impl Trouble {
             Self::MissingWork => "Last launches of a process whose GPU work was never reported",
             Self::StrayStop => "Range stops that matched no start",
             Self::Garbage => "Times that the program overwrote records in its buffer",
-            Self::LostSamples => {
-                "CPU samples lost while the recorder was behind (see --sample-rate)"
-            }
+            Self::LostSamples => "CPU samples lost, as on a very busy machine (see --sample-rate)",
             Self::Agent(Fault::SurplusPop) => "Range pops with nothing to pop",
             Self::Agent(Fault::VendorDropped) => "Records that the GPU vendor's library dropped",
             Self::Agent(Fault::UnknownRecord) => "GPU records of an unknown kind",
