@@ -79,8 +79,13 @@ impl Lives {
                 claimed = life.id;
             }
             Some(life) if life.is_own => process.execs = process.execs.max(life.execs_of(process)),
-            Some(life) if self.are_late => life.id = None,
-            _ => {}
+            Some(life) => {
+                if life.facts.birth == process.birth {
+                    process.execs = process.execs.max(life.facts.execs);
+                }
+                life.id.take_if(|_| self.are_late);
+            }
+            None => {}
         }
         let id = claimed.unwrap_or_else(|| out.new_process(process.pid));
         let Process { start, birth, execs, .. } = *process;
