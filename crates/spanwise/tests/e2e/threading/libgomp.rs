@@ -25,7 +25,7 @@ fn libgomp_gets_a_note_whose_advice_works() {
         assert_eq!(counts.map(|name| recording.count("calls", name)), [1, 2, 20]);
         assert_eq!(unpaired(&recording.spans()), ["omp_single"]);
     }
-    assert!(!scratch.record(&["--domains=-openmp", "--", &program]).stderr.contains("libgomp"));
+    assert!(!scratch.record(&["--domains=-openmp", "--", &program]).stderr.contains("OMPT"));
 }
 
 #[test]
