@@ -98,15 +98,8 @@ impl Lives {
         self.lives.get(&pid)?.id
     }
 
-    /// For a sample with its time, or for a wait.
     /// `name` stands in for the command of a process that was gone before that could be read.
-    pub fn id(
-        &mut self,
-        pid: u32,
-        name: &str,
-        sampled: Option<Nanos>,
-        out: &mut Output,
-    ) -> ProcessId {
+    pub fn id(&mut self, pid: u32, name: &str, is_sample: bool, out: &mut Output) -> ProcessId {
         let life = self.lives.entry(pid).or_insert_with(|| Life {
             facts: procfs::describe(pid),
             stack_start: None,
@@ -114,17 +107,14 @@ impl Lives {
             is_own: false,
             samples: 0,
         });
-        life.samples += u64::from(sampled.is_some());
+        life.samples += u64::from(is_sample);
         if let Some(id) = life.id {
             return id;
         }
         let facts = &mut life.facts;
         let joins = self.joins.get(&pid).into_iter().flatten();
         let mut joins = joins.filter(|join| [0, join.birth].contains(&facts.birth));
-        // An agent's timer runs only once it has joined.
-        let is_later =
-            |join: &&Join| self.are_late && sampled.is_some_and(|time| time < join.start);
-        let last = joins.clone().rfind(|join| !is_later(join));
+        let last = joins.clone().next_back();
         let join = if self.are_late { last } else { joins.find(|join| join.start >= facts.start) };
         if let Some(join) = join {
             return *life.id.insert(join.id);

@@ -66,13 +66,13 @@ impl Cpu {
         if *in_kernel {
             id = out.stacks.push_label("(kernel)", id);
         }
-        let track = self.track(*thread, Some(*time), out);
+        let track = self.track(*thread, true, out);
         out.add(track, sample(*time, id, flags(stack)), &[]);
     }
 
     fn wait(&mut self, wait: &Wait, out: &mut Output) {
         let Wait { thread, start, end, .. } = *wait;
-        let track = self.track(thread, None, out);
+        let track = self.track(thread, false, out);
         let mut stack = wait.stack.as_ref().map_or(StackId(0), |it| out.stacks.intern_sampled(it));
         let (name, label) =
             if wait.preempted { ("preempted", "(preempted)") } else { ("blocked", "(blocked)") };
@@ -104,9 +104,9 @@ impl Cpu {
         state.name = name;
     }
 
-    fn track(&mut self, thread: Thread, sampled: Option<Nanos>, out: &mut Output) -> TrackId {
+    fn track(&mut self, thread: Thread, is_sample: bool, out: &mut Output) -> TrackId {
         let state = self.threads.entry(thread).or_default();
-        let process = self.lives.id(thread.pid, &state.name, sampled, out);
+        let process = self.lives.id(thread.pid, &state.name, is_sample, out);
         match state.track {
             Some((owner, track)) if owner == process => track,
             _ => {
