@@ -31,7 +31,7 @@ def launch(spanwise: Spanwise, rounds: int) -> None:
     variants = {
         "plain": lambda: run(program),
         "bare CUPTI": lambda: run(bare),
-        "Spanwise": lambda: spanwise.record(program),
+        "Spanwise": lambda: spanwise.record(program, options=["--no-sample"]),
     }
     cost = {name: figures["launch_us"] for name, figures in in_turn(rounds, variants).items()}
     beside = ", ".join(f"{name} {microseconds:.2f} us" for name, microseconds in cost.items())

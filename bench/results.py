@@ -40,7 +40,7 @@ class Spanwise:
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
-    def record(self, command: Command, trace: Path | None = None) -> Figures:
+    def record(self, command: Command, trace: Path | None = None, options: Command = ()) -> Figures:
         """Adds what the recording cost afterwards. A run that lost events is no measurement."""
         trace = trace or self.new_folder()
         exited = self.scratch / "exited"
@@ -50,6 +50,7 @@ class Spanwise:
                 "record",
                 "-o",
                 trace,
+                *options,
                 "--",
                 "sh",
                 "-c",
