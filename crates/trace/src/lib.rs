@@ -23,7 +23,7 @@ pub use event::{
     Arg, ArgsId, CodeObjectId, DeviceId, Event, Flags, KernelId, Kind, LocationId, ModuleId,
     NameId, Nanos, ProcessId, StackId, TrackId, Value, key,
 };
-pub use format::{FORMAT_VERSION, varint};
+pub use format::{FORMAT_VERSION, block::MAGIC, varint};
 pub use ranks::{Meeting, Membership, Worlds};
 pub use read::{
     Accuracy, Alignment, Entry, Error, FILE_EXTENSION, Link, LinkKind, Origin, Trace, TraceFile,

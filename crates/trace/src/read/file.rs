@@ -32,7 +32,12 @@ pub struct TraceFile {
 impl TraceFile {
     /// Reads no more than it takes to learn who wrote the file, and when.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let blocks = File::open(path).and_then(Blocks::new).map_err(Error::io(path))?;
+        Self::new(File::open(path).map_err(Error::io(path))?, path)
+    }
+
+    /// `path` is only what messages call the file.
+    pub fn new(file: File, path: &Path) -> Result<Self, Error> {
+        let blocks = Blocks::new(file).map_err(Error::io(path))?;
         let preamble = blocks.bytes(0, PREAMBLE_BYTES).map_err(Error::io(path))?;
         let version = preamble
             .strip_prefix(MAGIC)

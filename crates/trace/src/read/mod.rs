@@ -80,7 +80,16 @@ pub struct Trace {
 impl Trace {
     /// Opens trace folders, or single files of them. `window` counts from the trace's start.
     pub fn open(paths: &[PathBuf], window: Window) -> Result<Self, Error> {
-        let (mut files, mut unreadable) = (Vec::new(), Vec::new());
+        Self::open_with(paths, Vec::new(), window)
+    }
+
+    /// Adds files that are open already. One that has been given an alignment keeps it.
+    pub fn open_with(
+        paths: &[PathBuf],
+        mut files: Vec<TraceFile>,
+        window: Window,
+    ) -> Result<Self, Error> {
+        let mut unreadable = Vec::new();
         let mut seen = std::collections::HashSet::new();
         for path in paths {
             let members = if path.is_dir() { files_in(path)? } else { vec![path.clone()] };
@@ -111,7 +120,9 @@ impl Trace {
         }
         let catalogs: Vec<_> = files.iter().map(|file| &file.catalog).collect();
         for (alignment, file) in clocks::align(&catalogs).into_iter().zip(&mut files) {
-            file.alignment = alignment;
+            if file.alignment == Alignment::default() {
+                file.alignment = alignment;
+            }
         }
 
         let start =

@@ -23,7 +23,7 @@ pub enum Accuracy {
 }
 
 impl Alignment {
-    pub(super) fn level(shift: i64, accuracy: Accuracy) -> Self {
+    pub fn level(shift: i64, accuracy: Accuracy) -> Self {
         Self { knots: vec![(0, shift)], accuracy }
     }
 
