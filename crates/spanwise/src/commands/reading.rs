@@ -5,11 +5,17 @@ use crate::settings::{FROM, TO};
 use anyhow::{Result, ensure};
 use clap::{Arg, ArgMatches, value_parser};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use spanwise_import::Progress;
 use spanwise_trace::{Trace, Window};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 pub fn traces_operand() -> Arg {
-    let help = "Trace folders, or files in them; by default the newest in this folder";
+    let help = "Traces of Spanwise or another profiler, as files or folders; by default the \
+        newest of Spanwise's in this folder";
     Arg::new("traces")
         .value_name("TRACE")
         .num_args(0..)
@@ -33,9 +39,30 @@ pub fn open_paths(matches: &ArgMatches, paths: &[PathBuf]) -> Result<Trace> {
     // Each rank has a file.
     _ = getrlimit(Resource::RLIMIT_NOFILE)
         .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
-    let mut trace = Trace::open(paths, window)?;
+    let progress = Progress::default();
+    let mut trace = thread::scope(|scope| {
+        let (_while_opening, opened) = mpsc::channel();
+        if io::stderr().is_terminal() {
+            _ = thread::Builder::new().spawn_scoped(scope, || show(&progress, opened));
+        }
+        spanwise_import::open(paths, window, &progress)
+    })?;
     super::filter::apply(matches, &mut trace)?;
     Ok(trace)
+}
+
+/// Keeps a line up to date until the channel is closed. A quick import shows nothing.
+fn show(progress: &Progress, opened: Receiver<()>) {
+    let mut erase = "";
+    while opened.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
+        let read = match progress.bytes_read() / 1_000_000 {
+            0 => String::new(),
+            megabytes => format!(", {megabytes} MB so far"),
+        };
+        erase = "\r\x1b[K";
+        _ = write!(io::stderr(), "{erase}spanwise: reading{read}");
+    }
+    _ = write!(io::stderr(), "{erase}");
 }
 
 /// What to run next on a trace, for the end of a report.
