@@ -53,8 +53,8 @@ fn run(matches: &ArgMatches) -> Result<()> {
     let path = EXPORT_PATH.given(matches).unwrap_or_else(after_trace);
     // Another tool's file may have the very name that an export in its format gets.
     let is_input = path.canonicalize().is_ok_and(|path| {
-        path.is_file()
-            && paths.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path))
+        let mut inputs = paths.iter().chain(trace.files.iter().map(|file| &file.path));
+        path.is_file() && inputs.any(|input| input.canonicalize().is_ok_and(|input| input == path))
     });
     let is_trace = path.is_file()
         && TraceFile::open(&path).is_ok_and(|file| file.catalog.recording.start != 0);
