@@ -1,8 +1,8 @@
 //! Walks a JSON document of any size. The outer arrays and objects are followed here; each record
 //! in them is parsed by serde, in place, from a buffer that always holds the longest one allowed.
 
-use super::Stream;
 use super::text::Text;
+use super::{Stream, mend};
 use crate::limits::{NESTING, RECORD_BYTES};
 use crate::problem::{Problem, Result};
 use serde::Deserialize;
@@ -98,6 +98,20 @@ impl Json {
                 Err(self.invalid(self.position + length.saturating_sub(1), cause))
             }
         }
+    }
+
+    /// After a record has failed, overwrites its first fault if that is one that PyTorch commits:
+    /// a bare `inf` or `nan`, a path's backslash, or a control character in a name.
+    pub fn mend(&mut self) -> bool {
+        let rest = &self.buffer[self.position..];
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        let Some(Err(error)) = values.next() else { return false };
+        let end = self.position + offset(rest, &error);
+        let Some((place, mended)) = mend::fault_before(self.buffer.as_bytes(), end) else {
+            return false;
+        };
+        self.buffer.replace_range(place, &mended);
+        true
     }
 
     /// Checks that nothing follows the document, and that it was unpacked whole.

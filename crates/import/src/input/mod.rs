@@ -1,6 +1,7 @@
 //! Opens a file, unpacks it, and tells from its first bytes what it is.
 
 pub mod json;
+mod mend;
 pub mod number;
 pub mod sqlite;
 pub mod table;

@@ -25,13 +25,16 @@ pub struct Database {
 
 impl Database {
     pub fn open(mut stream: Stream) -> Result<Self> {
-        if stream.is_plain {
+        let whole = Size::of(stream.head.get_ref()).ok_or(Problem::Cut)?;
+        if stream.is_plain && stream.path.metadata()?.len() >= whole.bytes {
             return Self::at(&stream.path, false);
         }
         // SQLite needs to seek. The name goes as soon as it has the file open.
         let mut copy = tempfile::NamedTempFile::new().map_err(Problem::Scratch)?;
-        io::copy(&mut stream, &mut copy).map_err(Problem::Scratch)?;
-        Self::at(copy.path(), stream.is_cut)
+        let bytes = io::copy(&mut stream, &mut copy).map_err(Problem::Scratch)?;
+        // SQLite would fill a part of a page with zeroes, and give rows that never were.
+        copy.as_file().set_len(bytes - bytes % whole.page_bytes).map_err(Problem::Scratch)?;
+        Self::at(copy.path(), stream.is_cut || bytes < whole.bytes)
     }
 
     fn at(path: &Path, is_cut: bool) -> Result<Self> {
@@ -54,7 +57,7 @@ impl Database {
             connection.execute_batch("PRAGMA writable_schema = ON; PRAGMA trusted_schema = OFF")?;
             Ok(connection)
         };
-        let is_cut = Cell::new(is_cut || is_short(&path)?);
+        let is_cut = Cell::new(is_cut);
         let mut database =
             Self { connection: open().map_err(explain)?, tables: BTreeSet::new(), is_cut };
         let mut tables = BTreeSet::new();
@@ -202,18 +205,22 @@ pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// Whether the file has fewer pages than its header counts.
-fn is_short(path: &Path) -> io::Result<bool> {
-    let (file, mut header) = (std::fs::File::open(path)?, [0; 32]);
-    if std::os::unix::fs::FileExt::read_exact_at(&file, &mut header, 0).is_err() {
-        return Ok(true);
+/// What a file's header says that it has.
+struct Size {
+    page_bytes: u64,
+    bytes: u64,
+}
+
+impl Size {
+    fn of(header: &[u8]) -> Option<Self> {
+        let page_bytes = match u16::from_be_bytes(*header.get(16..)?.first_chunk()?) {
+            0 => return None,
+            1 => 1 << 16,
+            bytes => u64::from(bytes),
+        };
+        let pages = u32::from_be_bytes(*header.get(28..)?.first_chunk()?);
+        Some(Self { page_bytes, bytes: page_bytes * u64::from(pages) })
     }
-    let page_bytes = match u16::from_be_bytes([header[16], header[17]]) {
-        1 => 1 << 16,
-        bytes => u64::from(bytes),
-    };
-    let pages = u32::from_be_bytes([header[28], header[29], header[30], header[31]]);
-    Ok(file.metadata()?.len() < page_bytes * u64::from(pages))
 }
 
 fn explain(error: rusqlite::Error) -> Problem {

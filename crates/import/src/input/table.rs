@@ -195,7 +195,7 @@ impl Row<'_> {
         if self.header.delimiter == b';' { ',' } else { '.' }
     }
 
-    /// A blank row, a comment, or the header again, as where files were joined.
+    /// A blank row, a comment, a row of totals, or the header again, as where files were joined.
     fn is_decoration(&self) -> bool {
         let mut cells = self.cells.iter().map(str::trim);
         let is_header = || {
@@ -203,7 +203,9 @@ impl Row<'_> {
                 && self.cells.iter().map(folded).eq(self.header.names.iter().map(String::as_str))
         };
         cells.next().is_none_or(|first| {
-            first.starts_with('#') || first.is_empty() && cells.all(str::is_empty)
+            first.starts_with('#')
+                || first.eq_ignore_ascii_case("total")
+                || first.is_empty() && cells.all(str::is_empty)
         }) || is_header()
     }
 

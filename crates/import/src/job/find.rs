@@ -121,10 +121,18 @@ impl Found {
             Content::Sqlite => self.tasks.push(Task::Sqlite(input)),
             Content::Table(header) => {
                 let (sheet, mut key) = (Sheet::of(&header)?, (folder_of(path), run_name(path)));
-                // A run has one kernel trace, so a second is another run's, or a copy.
-                let has_kernels =
-                    |run: &Sheets| run.iter().any(|(known, ..)| *known == Sheet::Kernels);
-                if sheet == Sheet::Kernels && self.runs.get(&key).is_some_and(has_kernels) {
+                let run = self.runs.get(&key).map_or(&[][..], Vec::as_slice);
+                let unpacked =
+                    |path: &Path| path.to_string_lossy().trim_end_matches(".gz").to_owned();
+                if run.iter().any(|(.., known)| unpacked(&known.path) == unpacked(path)) {
+                    self.remarks.push(format!(
+                        "{} is left out: it is there both packed and unpacked.",
+                        path.display()
+                    ));
+                    return Ok(());
+                }
+                // A run has one kernel trace, so a second is another run's.
+                if sheet == Sheet::Kernels && run.iter().any(|(known, ..)| *known == sheet) {
                     key.1 = path.display().to_string();
                 }
                 self.runs.entry(key).or_default().push((sheet, header, input));

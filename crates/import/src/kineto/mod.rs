@@ -19,6 +19,8 @@ use std::path::Path;
 
 /// Where a file has a name in place of a pid or tid, it gets a number above any of Linux's.
 const FIRST_MADE_UP_ID: u32 = 1 << 23;
+/// Of one event. Each costs another parse of it.
+const MOST_FAULTS: u32 = 64;
 
 pub struct Kineto {
     out: Output,
@@ -35,6 +37,7 @@ pub struct Kineto {
     open: FxHashMap<(TrackId, String), Vec<(Option<Nanos>, Event)>>,
     latest: Option<Nanos>,
     unknown: u64,
+    mended: u64,
 }
 
 impl Kineto {
@@ -52,6 +55,7 @@ impl Kineto {
             open,
             latest: None,
             unknown: 0,
+            mended: 0,
         }
     }
 
@@ -66,7 +70,23 @@ impl Kineto {
     }
 
     pub fn events(&mut self, json: &mut Json) -> Result<()> {
-        json.array(|json| self.event(&json.record()?))
+        json.array(|json| {
+            let mut faults = 0;
+            loop {
+                let problem = match json.record() {
+                    Ok(record) => {
+                        self.mended += u64::from(faults > 0);
+                        return self.event(&record);
+                    }
+                    Err(problem) => problem,
+                };
+                if !matches!(problem, Problem::Invalid(_)) || faults == MOST_FAULTS || !json.mend()
+                {
+                    return Err(problem);
+                }
+                faults += 1;
+            }
+        })
     }
 
     fn event(&mut self, record: &Record) -> Result<()> {
@@ -237,6 +257,12 @@ impl Kineto {
         }
         if self.unknown > 0 {
             out.remark(format!("Events of a sort that is not imported: {}.", self.unknown));
+        }
+        if self.mended > 0 {
+            out.remark(format!(
+                "Events that were not valid JSON, and were mended: {}.",
+                self.mended
+            ));
         }
         self.header.describe(launcher, &mut out);
         Ok(out)

@@ -57,9 +57,12 @@ impl Reader<'_> {
         let mut unfinished = Vec::new();
         for filter in ["=", "<>"].map(|test| format!("WHERE eventType {test} {NEW_DOMAIN}")) {
             self.database.for_each_with("NVTX_EVENTS", columns, "", &filter, |row| {
-                let name = self
-                    .out
-                    .name(&row.integer(5).map_or(row.text(4), |id| self.strings.get(id as u64)));
+                let text = row
+                    .integer(5)
+                    .map_or(row.text(4), |id| self.strings.get(id as u64))
+                    .into_owned();
+                let (name, details) = split_operator(&text);
+                let name = self.out.name(name);
                 let (domain, mut track) =
                     ((pid(row.number(2)), row.number(6)), self.thread(row.number(2)));
                 let value = domains.get(&domain).copied().unwrap_or(0);
@@ -94,6 +97,9 @@ impl Reader<'_> {
                 if let Some(payload) = whole.or_else(real) {
                     self.out.arg("payload", payload);
                 }
+                if !details.is_empty() {
+                    self.out.text_arg("details", details);
+                }
                 self.out.add(track, times, event)
             })?;
         }
@@ -115,4 +121,11 @@ fn without_version(name: &str) -> &str {
     let is_version =
         |digits: &str| digits.len() >= 4 && digits.bytes().all(|byte| byte.is_ascii_digit());
     name.rsplit_once("_v").filter(|(_, digits)| is_version(digits)).map_or(name, |(name, _)| name)
+}
+
+/// PyTorch's `emit_nvtx` puts serial numbers after an operator's name, so no two would add up.
+fn split_operator(text: &str) -> (&str, &str) {
+    let is_serial = |rest: &str| rest.starts_with("seq = ") || rest.starts_with("op_id = ");
+    let end = text.match_indices(", ").map(|(at, _)| at).find(|at| is_serial(&text[at + 2..]));
+    end.map_or((text, ""), |end| (&text[..end], &text[end + 2..]))
 }

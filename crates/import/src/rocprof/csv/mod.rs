@@ -48,8 +48,12 @@ impl Run {
                 let (domain, function) = (header.required("Domain")?, header.required("Function")?);
                 let tid = header.required("Thread_Id")?;
                 self.rows(header, stream, |run, row, stamp| {
-                    let (name, tid) =
-                        (run.out.name(row.text(function)), row.number(tid)?.unwrap_or(0));
+                    let (name, tid) = (
+                        run.out.name(row.text(function)),
+                        row.number(tid)?.ok_or_else(|| {
+                            row.wrong(tid, "which names no thread; mend or remove that row")
+                        })?,
+                    );
                     super::add_region(row.text(domain), name, tid, stamp, &mut run.out)
                 })?
             }
