@@ -46,7 +46,10 @@ pub fn json(stream: Stream, progress: &Progress) -> Result<Vec<Output>> {
         }),
     }
     .and_then(|()| json.finish());
-    while read.is_ok() && processes.iter().any(|process| process.needs_another_pass) {
+    for _ in rocprof::json::LISTS {
+        if read.is_err() || !processes.iter().any(|process| process.needs_another_pass) {
+            break;
+        }
         if !path.is_file() {
             let cause =
                 "its records come before their names, so it must be read twice; save it to a file";

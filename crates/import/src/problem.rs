@@ -8,7 +8,7 @@ pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
-    /// In a folder, such a file is passed over in silence.
+    /// In a folder, such a file is passed over.
     #[error(
         "it is not a Spanwise trace, nor one that Spanwise imports ({0}); give it PyTorch JSON, \
          rocpd, rocprofv3 CSV or JSON, or Nsight Systems SQLite"

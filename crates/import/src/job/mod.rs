@@ -34,23 +34,18 @@ pub fn open(paths: &[PathBuf], window: Window, progress: &Progress) -> Result<Tr
     if let Some(position) = failures.iter().position(is_fatal) {
         return Err(error(failures.swap_remove(position)));
     }
-    failures
-        .retain(|failure| !matches!(failure.problem, Problem::Foreign(_) | Problem::BadJson(_)));
+    let (passed_over, mut unreadable): (Vec<_>, Vec<_>) =
+        failures.into_iter().partition(|failure| is_harmless(failure) || is_foreign(failure));
     if recordings.is_empty() && found.native.is_empty() {
-        let nothing = || {
-            Problem::Foreign("no file in it is one")
-                .about(&paths.first().cloned().unwrap_or_default())
-        };
-        return Err(failures.into_iter().next().map_or_else(nothing, error));
+        let nearest = unreadable.pop().or(passed_over.into_iter().find(is_harmless));
+        let first = paths.first().cloned().unwrap_or_default();
+        return Err(
+            nearest.map_or_else(|| Problem::Foreign("no file in it is one").about(&first), error)
+        );
     }
 
     let mut notes: Vec<_> = found.remarks.into_iter().map(Note::Remark).collect();
-    let (harmless, unreadable): (Vec<_>, Vec<_>) = failures.into_iter().partition(is_harmless);
-    notes.extend(harmless.iter().filter(|failure| failure.is_named).map(
-        |Failure { path, problem, .. }| {
-            Note::Remark(format!("{} is left out: {problem}.", path.display()))
-        },
-    ));
+    notes.extend(mention(&passed_over));
     notes.extend(drop_copies(&mut recordings));
     notes.extend(clocks::align(&mut recordings).map(Note::Warning));
 
@@ -70,8 +65,22 @@ fn is_harmless(failure: &Failure) -> bool {
     matches!(failure.problem, Problem::Unsupported(_) | Problem::NoEvents)
 }
 
+fn is_foreign(failure: &Failure) -> bool {
+    matches!(failure.problem, Problem::Foreign(_) | Problem::BadJson(_))
+}
+
 fn is_fatal(failure: &Failure) -> bool {
     failure.is_named && !is_harmless(failure) || matches!(failure.problem, Problem::Scratch(_))
+}
+
+/// One line however many they are, since a folder may be full of logs and checkpoints.
+fn mention(passed_over: &[Failure]) -> Option<Note> {
+    let likeliest =
+        passed_over.iter().min_by_key(|failure| (!failure.is_named, is_foreign(failure)))?;
+    let why =
+        if is_foreign(likeliest) { String::new() } else { format!(": {}", likeliest.problem) };
+    let (count, path) = (passed_over.len(), likeliest.path.display());
+    Some(Note::Remark(format!("Files passed over: {count}, such as {path}{why}.")))
 }
 
 fn error(failure: Failure) -> Error {

@@ -106,6 +106,24 @@ fn amds_three_formats_give_the_same_run() {
 }
 
 #[test]
+fn rocprofiler_systems_adds_functions_and_counters_to_rocpd() {
+    let more =
+        "INSERT INTO rocpd_string_a1 VALUES (7, 'host'), (8, 'main'), (9, 'device_temp [0]');
+        INSERT INTO rocpd_event_a1 (id, category_id) VALUES (10, 7), (11, 9);
+        INSERT INTO rocpd_region_a1 VALUES (1, 1, 1550151853000001, 1550151853000501, 8, 10);
+        INSERT INTO rocpd_track_a1 VALUES (2, 1, NULL, 9);
+        INSERT INTO rocpd_sample_a1 VALUES (2, 1550151853000001, 11);
+        INSERT INTO rocpd_pmc_event_a1 VALUES (11, 5, 61)";
+    let report = report(&[&Folder::new().database("a", &(text_of("rocpd.sql") + more))]);
+    assert_eq!(totals(&report, "functions"), (1, 500));
+    let counter = &report["counters"][0];
+    assert_eq!(
+        (&counter["name"], counter["max"].as_f64()),
+        (&json!("device_temp [0]"), Some(61.0))
+    );
+}
+
+#[test]
 fn rocpd_converts_csv_keeps_its_processes_apart() {
     let folder = Folder::new();
     let calls =

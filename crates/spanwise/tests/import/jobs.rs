@@ -30,6 +30,7 @@ fn ranks_are_aligned_by_their_base_times_and_have_a_gpu_each() {
     let busy: Vec<_> =
         report["gpus"].as_array().unwrap().iter().map(|gpu| &gpu["busy_ns"]).collect();
     assert_eq!(busy, [20_000, 10_000]);
+    assert_says(&report, "remarks", "Files passed over: 3");
     assert_eq!((&report["complete"], &report["warnings"]), (&json!(true), &json!([])));
 }
 

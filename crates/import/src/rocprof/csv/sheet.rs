@@ -31,6 +31,11 @@ impl Sheet {
             ("Operation", Self::Allocations),
         ];
         match telltales.into_iter().find(|(column, _)| header.has(column)) {
+            Some((_, Self::Counters)) if !header.has("Start_Timestamp") => {
+                Err(Problem::Unsupported(
+                    "it has counters but no times, as early rocprofv3 wrote them; give the run's kernel trace",
+                ))
+            }
             Some((_, sheet)) => Ok(sheet),
             None if header.has("TotalDurationNs") => Err(Problem::Unsupported(
                 "it holds statistics, not events; give the *_trace.csv files of that run",

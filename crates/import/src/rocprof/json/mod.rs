@@ -16,7 +16,7 @@ use std::path::Path;
 pub const ROOT: &str = "rocprofiler-sdk-tool";
 const GPU_AGENT: u32 = 2;
 /// The lists of records, in the order in which they must be read. The tables come before both.
-const LISTS: [&str; 2] = ["callback_records", "buffer_records"];
+pub const LISTS: [&str; 2] = ["callback_records", "buffer_records"];
 
 pub struct Process {
     pub out: Output,
