@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cpu
 import gpu
+import importing
 from results import ROOT, Spanwise
 
 ON_CPU = {
@@ -16,6 +17,7 @@ ON_CPU = {
     "long-run": cpu.long_run,
     "start-up": cpu.start_up,
     "sampling": cpu.sampling,
+    "import": importing.kineto,
 }
 ON_GPU = {"launch": gpu.launch, "step": gpu.step, "training": gpu.training}
 
