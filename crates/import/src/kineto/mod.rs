@@ -22,6 +22,9 @@ const FIRST_MADE_UP_ID: u32 = 1 << 23;
 /// Of one event. Each costs another parse of it.
 const MOST_FAULTS: u32 = 64;
 
+/// A span that has no end yet, with its start if that is valid.
+type Begun = (Option<Nanos>, Event);
+
 pub struct Kineto {
     out: Output,
     header: Header,
@@ -34,7 +37,7 @@ pub struct Kineto {
     /// The processes that called a GPU runtime.
     callers: BTreeSet<ProcessId>,
     /// Spans that have begun, by track and by the id that their end will have.
-    open: FxHashMap<(TrackId, String), Vec<(Option<Nanos>, Event)>>,
+    open: FxHashMap<(TrackId, String), Vec<Begun>>,
     latest: Option<Nanos>,
     unknown: u64,
     mended: u64,
