@@ -11,7 +11,9 @@ use std::time::{Duration, Instant};
 /// How long a thread waits for a recorder that is taking nothing from the pool.
 const PATIENCE: Duration = Duration::from_millis(100);
 const BUSY_BORROWER: u64 = 256;
-const NAP: Duration = Duration::from_micros(50);
+const FIRST_NAP: Duration = Duration::from_micros(50);
+/// Naps grow to this, or hundreds of waiting threads would keep the recorder off the CPU.
+const LONGEST_NAP: Duration = Duration::from_millis(4);
 
 pub struct Outlet {
     producer: Producer<'static>,
@@ -133,9 +135,10 @@ impl Outlet {
             self.gave_up_at = Some(seen);
             return false;
         }
-        let mut since = Instant::now();
+        let (mut since, mut nap) = (Instant::now(), FIRST_NAP);
         loop {
-            std::thread::sleep(NAP);
+            std::thread::sleep(nap);
+            nap = (nap + nap / 2).min(LONGEST_NAP);
             if self.claim(shared) {
                 return true;
             }

@@ -260,7 +260,7 @@ impl Found {
         let last = self.durations.len().checked_sub(1).filter(|&last| last as u64 + 2 >= FEWEST)?;
         let (median_ns, p95_ns) =
             (self.durations[last / 2], self.durations[(last * 95).div_ceil(100)]);
-        Some(StepsRow {
+        (median_ns >= SHORTEST).then_some(StepsRow {
             name,
             count: self.count,
             first_ns: self.first,

@@ -31,9 +31,12 @@ pub struct StragglerRow {
     pub others_waited_ns: Nanos,
 }
 
-/// For each file, process and GPU: the name, end and duration of its kernels.
+/// Its name, end and duration.
+type Kernel = (NameId, Nanos, Nanos);
+
+/// For each file, process and GPU.
 #[derive(Default)]
-pub struct Collectives(FxHashMap<(usize, ProcessId, usize), Vec<(NameId, Nanos, Nanos)>>);
+pub struct Collectives(FxHashMap<(usize, ProcessId, usize), Vec<Kernel>>);
 
 impl Collectives {
     pub fn add(&mut self, file: usize, process: ProcessId, gpu: usize, kernel: &Event) {

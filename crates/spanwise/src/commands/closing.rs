@@ -19,10 +19,9 @@ pub fn add_answers(report: &mut Report, file: PathBuf) {
     let window = Window { from: (report.wall_ns as f64 * left_out) as u64, ..Window::ALL };
     let (deadline, (sender, answers)) = (Instant::now() + TIME, channel());
     _ = std::thread::Builder::new().spawn(move || {
-        sender.send(
-            Trace::open(&[file], window)
-                .and_then(|trace| Answers::of_trace(&trace, &plan, Some(deadline))),
-        )
+        let read = Trace::open(&[file], window)
+            .and_then(|trace| Answers::of_trace(&trace, &plan, Some(deadline)));
+        _ = sender.send(read);
     });
     match answers.recv_timeout(PATIENCE) {
         Ok(Ok(answers)) => report.answers = answers,

@@ -30,7 +30,8 @@ fn operations_are_chosen_by_name_and_pattern(rig: &Rig) {
 }
 
 fn kernels_keep_their_streams_when_no_call_is_recorded(rig: &Rig) {
-    let recording = rig.record(&["--domains", "-all,kernels", &rig.path("chevrons")]);
+    let recording =
+        rig.record(&["--no-sample", "--domains", "-all,kernels", &rig.path("chevrons")]);
     let tracks =
         "select track.name, count(*) from slice join track on track_id = track.id group by 1";
     assert_eq!(recording.perfetto(&[], [tracks]), ["GPU 0 stream 1,5\nGPU 0 stream 2,5"]);

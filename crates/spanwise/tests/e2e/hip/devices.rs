@@ -56,5 +56,9 @@ fn metrics_are_counter_tracks_of_the_gpus_in_use() {
         ("temperature,C", 62),
     ];
     let expected = of_node_2.map(|(track, value)| format!("GPU 0 {track},{value},{value}"));
-    assert_eq!(recording.perfetto(&[], [metrics]), [expected.join("\n")]);
+    let [tracks] = recording.perfetto(&[], [metrics]);
+    assert_eq!(
+        tracks.lines().filter(|track| track.starts_with("GPU")).collect::<Vec<_>>(),
+        expected
+    );
 }

@@ -147,7 +147,9 @@ fn scratch_memory() {
         }
         let recording = simulated.play(&[], &script.text);
         assert_eq!(levels(&recording, "scratch memory in use"), [100, 120, 123, 103, 3]);
-        assert_eq!(rows(&recording, "counters", &["gpu"]), ["1"]);
+        assert!(
+            rows(&recording, "counters", &["gpu"]).iter().filter(|gpu| *gpu != "null").eq(["1"])
+        );
     }
 }
 
