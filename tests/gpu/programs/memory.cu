@@ -1,5 +1,6 @@
 // Allocates memory of each sort, uses it through the runtime and the driver, and frees it.
 #include <cuda.h>
+#include <unistd.h>
 
 #include "try.h"
 
@@ -25,6 +26,8 @@ int main() {
   TRY(cudaMallocAsync(&pooled, 16 * MB, stream));
   DRIVER(cuMemAlloc(&raw, 32 * MB));
 
+  // Metrics begin once the recorder has heard of the GPU, and NVML has started.
+  sleep(3);
   TRY(cudaMemcpyAsync(weights, pinned, 2 * MB, cudaMemcpyHostToDevice, stream));
   DRIVER(cuMemsetD32Async(raw, 7, 1000, stream));
   spin<<<dim3(2, 3, 4), dim3(5, 6, 7), 64, stream>>>(500000000);
