@@ -8,27 +8,40 @@ use std::io::{BufWriter, Write};
 
 const ROW: usize = 17;
 const HEADER: usize = 28;
-/// Narrower functions are left out, to keep the file small.
-const LEAST_SHARE: f64 = 1e-4;
+/// The narrowest functions beyond this many are left out, or a browser would take minutes.
+const MAX_BOXES: usize = 5000;
+/// Across a window of about 1,200 pixels. The script knows the real width.
+const CHARACTERS: f64 = 170.0;
 
-/// Each function is a nested `svg`, which clips its own label at any width.
 const SCRIPT: &str = r#"
-const all = [...document.querySelectorAll("svg svg")];
-document.documentElement.addEventListener("click", event => {
-  const chosen = event.target.closest("svg svg")?.dataset ?? {from: 0, share: 1};
-  for (const box of all) {
+let chosen = {from: 0, share: 1};
+function draw() {
+  const characters = innerWidth / 7;
+  for (const box of document.querySelectorAll("g")) {
+    const [, rect, text] = box.children;
     const from = (box.dataset.from - chosen.from) / chosen.share;
     const [left, right] = [from, from + box.dataset.share / chosen.share].map(at => Math.min(1, Math.max(0, at)));
-    box.setAttribute("x", 100 * left + "%");
-    box.setAttribute("width", 100 * (right - left) + "%");
+    for (const part of [rect, text]) part.setAttribute("x", 100 * left + "%");
+    rect.setAttribute("width", 100 * (right - left) + "%");
+    text.textContent = box.dataset.label.slice(0, Math.max(0, (right - left) * characters - 1));
   }
+}
+addEventListener("click", event => {
+  chosen = event.target.closest("g")?.dataset ?? {from: 0, share: 1};
+  draw();
 });
+addEventListener("resize", draw);
+draw();
 "#;
 
 pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
     let (profile, mut out) = (folded::samples_of(trace)?, BufWriter::new(out));
     let (mut lines, samples) = (profile.tree(), profile.total());
-    lines.retain(|line| line.total as f64 >= LEAST_SHARE * samples as f64);
+    let mut totals: Vec<_> = lines.iter().map(|line| line.total).collect();
+    totals.sort_unstable_by(|a, b| b.cmp(a));
+    lines.retain(|line| {
+        totals.get(MAX_BOXES).is_none_or(|&too_few| line.total > too_few || line.depth == 0)
+    });
     let height = HEADER + ROW * lines.iter().map(|line| line.depth + 1).max().unwrap_or(0);
     let command = escaped(&trace.files[0].catalog.recording.command);
     writeln!(
@@ -50,25 +63,17 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
         let (label, y) = (line.function.label(), HEADER + ROW * line.depth);
         let short =
             if line.function.is_script { label.clone() } else { names::shorten(&label, 100) };
-        writeln!(
+        let shown: String = short.chars().take((share * CHARACTERS - 1.0) as usize).collect();
+        let (x, width, total, fill) =
+            (100.0 * from, 100.0 * share, line.total, colour(line.function));
+        let [label, short, shown] = [label, short, shown].map(|text| escaped(&text));
+        write!(out, r#"<g data-from="{from:.7}" data-share="{share:.7}" data-label="{short}">"#)?;
+        write!(out, "<title>{label}: {total} samples, {width:.1}%</title>")?;
+        write!(
             out,
-            concat!(
-                r#"<svg x="{:.4}%" width="{:.4}%" y="{}" height="{}" data-from="{:.7}" data-share="{:.7}" cursor="pointer">"#,
-                r#"<title>{}: {} samples, {:.1}%</title><rect width="100%" height="100%" fill="{}" stroke="white"/>"#,
-                r#"<text x="3" y="12">{}</text></svg>"#
-            ),
-            100.0 * from,
-            100.0 * share,
-            y,
-            ROW,
-            from,
-            share,
-            escaped(&label),
-            line.total,
-            100.0 * share,
-            colour(line.function),
-            escaped(&short)
+            r#"<rect x="{x:.4}%" width="{width:.4}%" y="{y}" height="16" fill="{fill}"/>"#
         )?;
+        writeln!(out, r#"<text x="{x:.4}%" dx="3" y="{}">{shown}</text></g>"#, y + 12)?;
     }
     writeln!(out, "<script><![CDATA[{SCRIPT}]]></script></svg>")?;
     out.flush()?;
@@ -87,6 +92,7 @@ fn colour(function: &Function) -> String {
 fn escaped(text: &str) -> String {
     text::printable(text)
         .replace('&', "&amp;")
+        .replace('"', "&quot;")
         .replace('<', "&lt;")
         .replace('>', "&gt;")
         .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")

@@ -111,7 +111,7 @@ fn folded_stacks_and_the_flame_graph_keep_names_as_text() {
     ];
     assert_eq!(folded.lines().collect::<Vec<_>>(), expected);
     let script = "import sys, xml.etree.ElementTree as E
-for box in E.parse(sys.argv[1]).findall('{*}svg'): print(box.get('x'), box.get('width'), box[0].text)";
+for box in E.parse(sys.argv[1]).findall('{*}g'): print(box[1].get('x'), box[1].get('width'), box[0].text)";
     let boxes =
         succeed(&mut scratch.command(&["python3", "-c", script, &export(&scratch, "flamegraph")]));
     assert_eq!(boxes.lines().count(), 7);
