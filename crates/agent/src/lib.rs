@@ -1,10 +1,10 @@
 //! The library that is loaded into the profiled program. It only appends records to shared memory.
 //!
 //! It is a guest: it never prints, aborts or lets a panic out, it installs a signal handler only
-//! where perf_event is denied, and it starts a thread only for CUDA. It must work before `main`, in destructors, across `fork` and
-//! `exec`, and in programs that close every descriptor.
+//! where perf_event is denied, and it starts a thread only for CUDA. It must work before `main`, in
+//! destructors, across `fork` and `exec`, and in programs that close every descriptor.
 //!
-//! The sources ([`markers`], [`rocm`], [`cuda`], [`collectives`]) write through [`thread::with`].
+//! Each source of events is a module, and writes through [`thread::with`].
 
 mod arch;
 mod argument;
