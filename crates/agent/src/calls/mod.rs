@@ -10,7 +10,10 @@ pub use plan::Plan;
 pub use signature::{Arguments, Layout};
 pub use table::Action;
 
-use crate::thread;
+use crate::names::Name;
+use crate::session;
+use crate::thread::{self, Thread};
+use spanwise_wire::record::Record;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// What copies and fills are called, whoever made the GPU.
@@ -49,6 +52,19 @@ pub fn new_correlation() -> u64 {
 pub fn correlation_ending_in(low: u32) -> u64 {
     let next = CORRELATIONS.load(Relaxed);
     next.wrapping_sub((next as u32).wrapping_sub(low).into())
+}
+
+/// Says only that the thread is giving the GPU work now, which ties that work to its open range.
+pub fn write_bare_launch(id: u64, thread: &mut Thread) {
+    let time = session::now();
+    thread.write_named(Name::new(b""), |direction| Record::Launch {
+        id,
+        queue: 0,
+        bytes: 0,
+        direction,
+        graph: 0,
+        time,
+    });
 }
 
 /// Runs `question`, whose calls into a traced library are not the program's.

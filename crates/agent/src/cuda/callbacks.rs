@@ -3,12 +3,11 @@
 use super::cupti::Api;
 use super::waits::Wait;
 use super::{TRACER, Tracer, sharing};
-use crate::calls::{Layout, Plan};
+use crate::calls::{self, Layout, Plan};
 use crate::choices::Choices;
 use crate::fields::Fields;
-use crate::names::Name;
 use crate::thread::{self, Thread};
-use crate::{guest, pause, session};
+use crate::{guest, pause};
 use spanwise_wire::control::option;
 use spanwise_wire::record::Record;
 use spanwise_wire::selection::Domain;
@@ -121,15 +120,7 @@ unsafe fn follow(
     let wait = call.wait.filter(|_| !is_repeat);
     if is_entry {
         if call.needs_range && !pause::is_paused() {
-            let time = session::now();
-            thread.write_named(Name::new(b""), |direction| Record::Launch {
-                id,
-                queue: 0,
-                bytes: 0,
-                direction,
-                graph: 0,
-                time,
-            });
+            calls::write_bare_launch(id, thread);
         }
         plan.begin(id, plan.launches, thread, |thread| plan.write_inputs(arguments, thread));
         wait.inspect(|wait| wait.begin());

@@ -155,15 +155,8 @@ fn begin(tool: &Tool) -> u64 {
     let launch = |thread: &mut Thread| match thread.calls.launch {
         // The program uses HSA directly, or the runtime works for itself.
         0 => {
-            let (id, time) = (calls::new_correlation(), session::now());
-            thread.write_named(Name::new(b""), |direction| Record::Launch {
-                id,
-                queue: 0,
-                bytes: 0,
-                direction,
-                graph: 0,
-                time,
-            });
+            let id = calls::new_correlation();
+            calls::write_bare_launch(id, thread);
             id
         }
         launch => launch,
