@@ -10,6 +10,7 @@ from toolkit import PROGRAMS, compile_bare_cupti, compile_cuda
 from turns import step_seconds
 
 STEPS, TURNS = 200, 8
+LAUNCHING = ROOT / "bench/launch.cu"
 TRAINING = PROGRAMS / "measured_training.py"
 
 
@@ -22,18 +23,17 @@ def find_nsys() -> Path:
 
 
 def launch(spanwise: Spanwise, rounds: int) -> None:
-    program = [compile_cuda(ROOT / "bench/launch.cu", spanwise.scratch)]
-    bare: Command = [
-        "env",
-        f"CUDA_INJECTION64_PATH={compile_bare_cupti(spanwise.scratch)}",
-        *program,
-    ]
-    variants = {
-        "plain": lambda: run(program),
-        "bare CUPTI": lambda: run(bare),
-        "Spanwise": lambda: spanwise.record(program, options=["--no-sample"]),
+    program = compile_cuda(LAUNCHING, spanwise.scratch)
+    bare = f"CUDA_INJECTION64_PATH={compile_bare_cupti(spanwise.scratch)}"
+    variants: dict[str, Callable[[], Command]] = {
+        "plain": lambda: [program],
+        "bare CUPTI": lambda: ["env", bare, program],
+        "Spanwise": lambda: spanwise.recording("--no-sample", program),
     }
-    cost = {name: figures["launch_us"] for name, figures in in_turn(rounds, variants).items()}
+    # A turn is long enough to pay its share of buffer handling and flushing.
+    seconds = step_seconds(variants, copies=rounds, turns=12, steps=25000)
+    spanwise.check_recordings()
+    cost = {name: 1e6 * each for name, each in seconds.items()}
     beside = ", ".join(f"{name} {microseconds:.2f} us" for name, microseconds in cost.items())
     show(
         "A kernel launch",
@@ -45,10 +45,10 @@ def launch(spanwise: Spanwise, rounds: int) -> None:
 
 
 def paused(spanwise: Spanwise, rounds: int) -> None:
-    program = compile_cuda(ROOT / "bench/paused.cu", spanwise.scratch)
+    program = compile_cuda(LAUNCHING, spanwise.scratch)
 
     def waiting(*command: str | Path) -> Command:
-        return [spanwise.binary, "record", "--paused", "-o", spanwise.new_folder(), *command]
+        return spanwise.recording("--paused", *command)
 
     def attached(option: str = "") -> Command:
         attach = (
@@ -83,26 +83,14 @@ def step(spanwise: Spanwise, rounds: int) -> None:
     bare = f"CUDA_INJECTION64_PATH={compile_bare_cupti(spanwise.scratch)}"
     variants: dict[str, Callable[[], Command]] = {
         "plain": lambda: program,
-        "Spanwise": lambda: [
-            spanwise.binary,
-            "record",
-            "--no-sample",
-            "-o",
-            spanwise.new_folder(),
-            *program,
-        ],
-        "Spanwise, sampling": lambda: [
-            spanwise.binary,
-            "record",
-            "-o",
-            spanwise.new_folder(),
-            *program,
-        ],
+        "Spanwise": lambda: spanwise.recording("--no-sample", *program),
+        "Spanwise, sampling": lambda: spanwise.recording(*program),
         "Nsight Systems": lambda: [*nsight(spanwise), *program],
         "bare CUPTI": lambda: ["env", bare, *program],
         "torch.profiler": lambda: [*program, "torch.profiler"],
     }
     seconds = step_seconds(variants, copies=rounds, turns=TURNS)
+    spanwise.check_recordings()
     plain = seconds.pop("plain")
     added = {name: each / plain - 1 for name, each in seconds.items()}
     beside = f"plain {1000 * plain:.1f} ms; " + ", ".join(

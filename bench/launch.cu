@@ -1,23 +1,32 @@
-// Prints the median cost of launching an empty kernel, over many rounds.
-#include <algorithm>
+// Each line of its input is a number of empty kernels to launch; it answers with the seconds that
+// one took. It first opens and closes a window, if its argument is "window", or runs that command.
+#include <cuda_profiler_api.h>
+
 #include <chrono>
-#include <vector>
+#include <cstring>
+#include <thread>
 
 #include "try.h"
 
-int main() {
-  // Long enough that each round pays its share of buffer handling and flushing.
-  constexpr int ROUNDS = 9, LAUNCHES = 25000;
-  std::vector<double> costs;
-  for (int round = 0; round < ROUNDS; round++) {
-    auto start = std::chrono::steady_clock::now();
-    for (int launch = 0; launch < LAUNCHES; launch++) empty<<<1, 1>>>();
-    TRY(cudaDeviceSynchronize());
-    costs.push_back(
-        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-            .count() /
-        LAUNCHES);
+void launch(int count) {
+  while (count--) empty<<<1, 1>>>();
+  TRY(cudaDeviceSynchronize());
+}
+
+int main(int count, char** arguments) {
+  launch(1000);
+  if (count > 1 && strcmp(arguments[1], "window")) {
+    if (system(arguments[1])) return 1;
+  } else if (count > 1) {
+    TRY(cudaProfilerStart());
+    launch(1000);
+    TRY(cudaProfilerStop());
   }
-  std::sort(costs.begin(), costs.end());
-  printf("{\"launch_us\": %f}\n", costs[ROUNDS / 2]);
+  std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+  for (int launches; scanf("%d", &launches) == 1; fflush(stdout)) {
+    auto start = std::chrono::steady_clock::now();
+    launch(launches);
+    std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+    printf("turn %g\n", took.count() / launches);
+  }
 }

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -36,12 +36,29 @@ def run(command: Command) -> Figures:
 class Spanwise:
     binary: Path
     scratch: Path
+    unchecked: list[Path] = field(default_factory=list)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
+    def recording(self, *arguments: str | Path) -> Command:
+        """A command for the caller to run, whose trace `check_recordings` looks at."""
+        self.unchecked.append(self.new_folder())
+        return [self.binary, "record", "-o", self.unchecked[-1], *arguments]
+
+    def check_recordings(self) -> None:
+        while self.unchecked:
+            self.events_in(self.unchecked.pop())
+
+    def events_in(self, trace: Path) -> int:
+        """A run that lost events is no measurement."""
+        report = json.loads(subprocess.check_output([self.binary, "report", "--json", trace]))
+        if not report["complete"] or report["events"] == 0:
+            sys.exit(f"{trace} was not recorded whole: {report['warnings']}")
+        return int(report["events"])
+
     def record(self, command: Command, trace: Path | None = None, options: Command = ()) -> Figures:
-        """Adds what the recording cost afterwards. A run that lost events is no measurement."""
+        """Adds what the recording cost afterwards."""
         trace = trace or self.new_folder()
         exited = self.scratch / "exited"
         figures = run(
@@ -59,14 +76,11 @@ class Spanwise:
                 *command,
             ]
         )
-        report = json.loads(subprocess.check_output([self.binary, "report", "--json", trace]))
-        if not report["complete"] or report["events"] == 0:
-            sys.exit(f"{command} was not recorded whole: {report['warnings']}")
+        events = self.events_in(trace)
         return figures | {
             "exit_s": figures["ended"] - float(exited.read_text()),
-            "events": report["events"],
-            "bytes_per_event": sum(file.stat().st_size for file in trace.iterdir())
-            / report["events"],
+            "events": events,
+            "bytes_per_event": sum(file.stat().st_size for file in trace.iterdir()) / events,
         }
 
 
