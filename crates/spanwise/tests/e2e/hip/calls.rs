@@ -83,7 +83,9 @@ fn backtraces_reach_main_a_thread_and_a_coroutine(rig: &Rig) {
             "allocate:11 on_thread:15"
         ]
     );
-    let exported = "select count(distinct arg_set_id) from args where string_value glob '*allocate*hip_stacks.c:11*'";
+    // A wait inside the call has those frames too.
+    let exported = "select count(*) from slice join args using (arg_set_id)
+        where name = 'hipMalloc' and string_value glob '*allocate*hip_stacks.c:11*'";
     assert_eq!(recording.perfetto(&[], [exported]), ["3"]);
 }
 

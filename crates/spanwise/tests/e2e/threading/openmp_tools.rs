@@ -3,6 +3,7 @@
 use super::program;
 use super::toolchain::{OFFLOAD, SHARED, clang, gcc, libraries};
 use crate::harness::{Recording, Scratch, installed};
+use crate::hip::rig::{Rig, Sdk};
 
 const BOTH: &str = "43490\ntool 42: 1 regions, 0 targets\n";
 
@@ -91,7 +92,7 @@ fn thread_sanitizer_keeps_archer() {
 #[cfg_attr(feature = "real-sdk", test)]
 #[allow(dead_code)]
 fn the_real_sdk_and_its_clients_share_the_place() {
-    let folder = std::env::var("SDK_LIBS").expect("SDK_LIBS names the libraries of version 1");
+    let Sdk { libraries: folder, version } = Rig::with_real_sdk().sdk.unwrap();
     let scratch = Scratch::new();
     let (sdk, rig) = (format!("{folder}/librocprofiler-sdk.so"), installed("rig/run"));
     let app = clang(&scratch, "constructs.c", &[]);
@@ -102,7 +103,13 @@ fn the_real_sdk_and_its_clients_share_the_place() {
             let command = format!("{settings} {variable}={sdk}${{{variable}:+:${variable}}} {app}");
             scratch.record(&["--", &rig, "sh", "-c", &command])
         };
-        assert_recorded(&run(""), "43490\n");
-        assert_recorded(&run(&client), "43490\nclient: 1 regions\n");
+        if version >= (1, 0) {
+            assert_recorded(&run(""), "43490\n");
+            assert_recorded(&run(&client), "43490\nclient: 1 regions\n");
+        } else if variable == "LD_PRELOAD" {
+            assert_recorded(&run(""), "43490\n");
+        } else {
+            run("").assert_warns("could not be loaded as an OMPT tool");
+        }
     }
 }
