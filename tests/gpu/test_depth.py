@@ -103,7 +103,7 @@ def test_thirty_million_graph_kernels_s27(record, programs):
     report = record(programs["big_graph"], 30_000, options=["--domains", "-all,kernels"])
     growth = last_json(report["stdout"])
     print(growth)
-    assert total(report["kernels"]) + report["lost_events"] == 30_000_000
+    assert (total(report["kernels"]), report["lost_events"]) == (30_000_000, 0)
     assert growth["device"] < 16 * MB
     assert growth["host"] < 64 * MB
 

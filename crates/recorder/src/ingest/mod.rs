@@ -42,7 +42,6 @@ use std::time::Duration;
 
 pub struct Ingest {
     out: Output,
-    control: &'static Control,
     /// By the number that the door gave.
     processes: FxHashMap<u32, ProcessState>,
     rings: FxHashMap<RingId, RingState>,
@@ -69,7 +68,7 @@ impl Ingest {
             inspection: options.inspection.clone(),
             meters: Vec::new(),
         };
-        let mut out = Output::new(clock, choices, Gate::new(&options.windows));
+        let mut out = Output::new(control, clock, choices, Gate::new(&options.windows));
         for meter in &options.meters {
             let key = out.name(spanwise_trace::meters::key(meter));
             out.choices.meters.push((meter.clone(), key));
@@ -77,7 +76,6 @@ impl Ingest {
         Self {
             out,
             metric_tracks,
-            control,
             processes,
             rings,
             cpu: Cpu::new(options.sampling),
@@ -254,7 +252,7 @@ impl Ingest {
             && let Some(mut ring) = self.rings.remove(&id)
         {
             process.annotations.deliver(ring.tid, &mut ring.lane);
-            end_ring(ring, end, self.control, &mut self.out);
+            end_ring(ring, end, &mut self.out);
         }
     }
 
@@ -270,7 +268,7 @@ impl Ingest {
             let Some(process) = self.processes.remove(&number) else { continue };
             let end = process.facts.end.unwrap_or(now);
             for (_, ring) in self.rings.extract_if(|id, _| id.process() == number) {
-                end_ring(ring, end, self.control, &mut self.out);
+                end_ring(ring, end, &mut self.out);
             }
             process.finish(end, &mut self.out);
             self.latest_exit = self.latest_exit.max(end);
@@ -286,7 +284,7 @@ impl Ingest {
     pub fn publish(&mut self, sink: &mut dyn Sink) -> io::Result<bool> {
         let has_closed = self.settle_windows();
         let has_news = std::mem::take(&mut self.news) && self.is_capturing() || has_closed;
-        self.out.update_notes(self.control);
+        self.out.update_notes();
         self.out.update_stacks(Duration::ZERO);
         let mut batch = self.out.take_batch();
         for ring in self.rings.values_mut() {
@@ -318,9 +316,9 @@ impl Ingest {
     }
 }
 
-fn end_ring(ring: RingState, end: Nanos, control: &Control, out: &mut Output) {
+fn end_ring(ring: RingState, end: Nanos, out: &mut Output) {
     if ring.keeper {
-        _ = control.keepers.fetch_update(Relaxed, Relaxed, |keepers| keepers.checked_sub(1));
+        _ = out.control.keepers.fetch_update(Relaxed, Relaxed, |keepers| keepers.checked_sub(1));
     }
     ring.lane.finish(end, out);
 }

@@ -12,6 +12,7 @@ use spanwise_trace::{
 };
 use spanwise_wire::control::Control;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 const SPARE_LISTS: usize = 4;
@@ -19,6 +20,7 @@ const SPARE_LISTS: usize = 4;
 const MAX_NOTES: usize = 100;
 
 /// The settings that the recorder carries out, and not the agent.
+#[derive(Default)]
 pub struct Choices {
     pub kernels: bool,
     pub copies: bool,
@@ -31,6 +33,7 @@ pub struct Choices {
 }
 
 pub struct Output {
+    pub control: &'static Control,
     pub clock: Clock,
     pub choices: Choices,
     pub gate: Gate,
@@ -63,8 +66,9 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(clock: Clock, choices: Choices, gate: Gate) -> Self {
+    pub fn new(control: &'static Control, clock: Clock, choices: Choices, gate: Gate) -> Self {
         Self {
+            control,
             gate,
             clock,
             choices,
@@ -102,8 +106,13 @@ impl Output {
         }
     }
 
-    pub fn update_notes(&mut self, control: &Control) {
-        self.definitions.extend(self.tally.changes(control).into_iter().map(Definition::Fact));
+    /// Tells the threads that wait for room to go on waiting.
+    pub fn show_progress(&self) {
+        self.control.progress.fetch_add(1, Relaxed);
+    }
+
+    pub fn update_notes(&mut self) {
+        self.definitions.extend(self.tally.changes(self.control).into_iter().map(Definition::Fact));
         self.definitions.extend(self.functions.changes().into_iter().map(Definition::Fact));
     }
 

@@ -32,6 +32,7 @@ use queues::Queues;
 use readings::Readings;
 use replays::Replays;
 use spanwise_trace::{Arg, Checkpoint, Event, Flags, Kind, NameId, Nanos, ProcessId, Value, key};
+use std::collections::VecDeque;
 use waits::Waits;
 
 const SECOND: Nanos = 1_000_000_000;
@@ -39,6 +40,8 @@ const SECOND: Nanos = 1_000_000_000;
 const PATIENCE: Nanos = SECOND / 4;
 /// The same for the counters of a kernel, which may be run many times over for them.
 const COUNTING_PATIENCE: Nanos = 60 * SECOND;
+/// Threads drop their events if the recorder shows no progress for long.
+const PIECES_BETWEEN_SIGNS: usize = 1 << 14;
 /// A thread reads the clock a little before it writes the record.
 const WRITING_TIME: Nanos = SECOND / 50;
 
@@ -67,7 +70,10 @@ pub struct Gpu {
     pub readings: Readings,
     replays: Replays,
     /// With the time of the first drain that could not settle it.
-    held: Vec<(Work, Option<Nanos>)>,
+    held: VecDeque<(Work, Option<Nanos>)>,
+    /// Whether some work has been held for as long as it may be. If no launch has ever come
+    /// either, launches are not being recorded, and no more work waits for one.
+    has_waited_in_vain: bool,
     /// The latest that the vendor's library has given, if it holds records back.
     pub watermark: Option<Nanos>,
     /// What that was a drain ago: since then, the records before it have come from all rings.
@@ -88,7 +94,8 @@ impl Gpu {
             dispatches: Dispatches::default(),
             readings: Readings::new(process),
             replays: Replays::default(),
-            held: Vec::new(),
+            held: VecDeque::new(),
+            has_waited_in_vain: false,
             watermark: None,
             drained_watermark: None,
         }
@@ -98,29 +105,37 @@ impl Gpu {
         // A graph's nodes are told apart by their order.
         let overtakes = self
             .held
-            .last()
+            .back()
             .is_some_and(|(held, _)| held.event.correlation == work.event.correlation);
         if self.is_ready(&work) && !overtakes && !may_be_tagged(out) {
             self.store(work, out)
         } else {
-            self.held.push((work, None))
+            self.held.push_back((work, None))
         }
     }
 
     /// Stores what need not, or cannot, be held any longer. `now` is when the drain began.
     pub fn settle(&mut self, now: Nanos, out: &mut Output) {
-        for (work, since) in std::mem::take(&mut self.held) {
+        for place in 1..=self.held.len() {
+            let Some((work, since)) = self.held.pop_front() else { break };
+            if place.is_multiple_of(PIECES_BETWEEN_SIGNS) {
+                out.show_progress();
+            }
             let (is_new, since) = (since.is_none(), since.unwrap_or(now));
             let is_due = if self.dispatches.awaits_counts(&work) {
                 now >= since + COUNTING_PATIENCE
             } else {
+                self.has_waited_in_vain |= now >= since + PATIENCE;
                 self.is_ready(&work) || now >= since + PATIENCE
             };
             if is_due && !(is_new && may_be_tagged(out)) {
                 self.store(work, out);
             } else {
-                self.held.push((work, Some(since)));
+                self.held.push_back((work, Some(since)));
             }
+        }
+        if self.held.is_empty() {
+            self.held.shrink_to(PIECES_BETWEEN_SIGNS);
         }
         self.replays.take_idle(now).into_iter().for_each(|replay| self.queues.add(replay, out));
         self.readings.settle(now, &self.queues, out);
@@ -174,9 +189,10 @@ impl Gpu {
 
     fn is_ready(&self, work: &Work) -> bool {
         let correlation = work.event.correlation;
+        let has_no_launch = correlation == 0 || self.has_waited_in_vain && self.launches.is_empty();
         self.queues.knows_device(work.device)
             && work.symbol.is_none_or(|symbol| self.kernels.knows(symbol))
-            && (correlation == 0 || self.launches.knows(correlation))
+            && (has_no_launch || self.launches.knows(correlation))
     }
 
     fn store(&mut self, mut work: Work, out: &mut Output) {
@@ -260,5 +276,56 @@ fn complete_transfer(event: &mut Event, bytes: u64, direction: NameId, out: &mut
             _ if direction == NameId(0) => out.name("device to device"),
             _ => direction,
         };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::clock::Clock;
+    use crate::ingest::gate::Gate;
+    use crate::ingest::output::Choices;
+    use spanwise_sampler::gpu::Identity;
+    use spanwise_wire::control::Control;
+    use std::sync::atomic::Ordering::Relaxed;
+
+    #[test]
+    fn work_stops_waiting_for_launches_that_are_not_recorded_until_one_is() {
+        // SAFETY: it is made of atomic numbers, and begins as zeroed memory in a recording too.
+        let control: &Control = Box::leak(Box::new(unsafe { std::mem::zeroed() }));
+        let (choices, gate) =
+            (Choices { kernels: true, ..Choices::default() }, Gate::new(&Default::default()));
+        let out = &mut Output::new(control, Clock::for_nanoseconds(), choices, gate);
+        let (now, mut gpu) = (clock::now(), Gpu::new(ProcessId(1), 0));
+        gpu.queues.describe_device(0, Default::default(), Identity::Nvidia { uuid: [0; 16] });
+        let kernel = |correlation| Work {
+            event: Event {
+                start: now,
+                end: now,
+                correlation,
+                kind: Kind::Kernel,
+                ..Event::default()
+            },
+            args: Vec::new(),
+            device: 0,
+            queue: 0,
+            node: 0,
+            symbol: None,
+            dispatch: 0,
+        };
+
+        (0..100_000).for_each(|_| gpu.work(kernel(1), out));
+        gpu.settle(now, out);
+        assert_eq!(out.buffered, 0);
+        let progress = control.progress.load(Relaxed);
+        gpu.settle(now + PATIENCE, out);
+        assert_eq!(out.buffered, 100_000);
+        assert!(control.progress.load(Relaxed) > progress);
+
+        gpu.work(kernel(2), out);
+        assert_eq!(out.buffered, 100_001);
+        gpu.launches.begin(3, now);
+        gpu.work(kernel(4), out);
+        assert_eq!(out.buffered, 100_001);
     }
 }
