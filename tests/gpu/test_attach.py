@@ -1,5 +1,7 @@
 """Attaches to a PyTorch server that was started with no preparation."""
 
+import json
+import subprocess
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -70,3 +72,21 @@ def test_torch_profiler_works_during_an_attach_and_after_it(server: Server) -> N
     assert (theirs, kernels_named(report, "cos_kernel")) == (5, 5)
     assert server.ask("profile") == 5
     assert kernels_named(server.capture("infer 7")[1], "cos_kernel") == 7
+
+
+def test_threads_in_copies_survive_attaches(
+    request: pytest.FixtureRequest, programs: Any, tmp_path: Path
+) -> None:
+    spanwise = request.config.getoption("--spanwise").resolve()
+    command = [programs["busy_copies"], "1000", "runtime", "driver", "graph"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as busy:
+        try:
+            busy.stdout.readline()
+            for trace in (tmp_path / f"{number}.spanwise" for number in range(5)):
+                attach = [spanwise, "attach", str(busy.pid), "--duration=300ms", "-o", trace]
+                subprocess.run(attach, check=True)
+                report = json.loads(subprocess.check_output([spanwise, "report", "--json", trace]))
+                assert counts(report["copies"])["fill"] > 100
+            assert busy.poll() is None
+        finally:
+            busy.kill()

@@ -78,6 +78,15 @@ def test_busy_threads_survive_a_hundred_windows(record, programs, cupti, delay):
     assert counts(report["kernels"])["add(int*)"] > 1000
 
 
+@pytest.mark.parametrize("kind", ["runtime", "driver", "graph"])
+def test_threads_in_copies_survive_hundreds_of_windows(record, programs, cupti, kind):
+    options = ["--period=7ms:7ms", *chosen(cupti)]
+    report = record(programs["busy_copies"], 6, kind, kind, options=options)
+    assert len(report["windows"]) > 300
+    assert counts(report["copies"])["fill"] > 1000
+    assert not [warning for warning in report["warnings"] if "before their launch" not in warning]
+
+
 def test_the_programs_own_profiler_works_in_a_long_pause(record):
     report = record(sys.executable, PROGRAMS / "own_profiler.py", options=["--delay=1h"])
     assert [window["kernels"] for window in last_json(report["stdout"])["windows"]] == [60, 20]
@@ -99,9 +108,9 @@ def test_windows_by_hand_keep_work_that_ends_after_the_stop_s31(start, programs,
 
 
 def test_a_training_loop_is_captured_in_periods(record):
-    options = ["--period", "100ms:100ms"]
-    report = record(sys.executable, PROGRAMS / "measured_training.py", 200, options=options)
-    assert len(report["windows"]) > 20
+    options = ["--period", "5ms:5ms"]
+    report = record(sys.executable, PROGRAMS / "measured_training.py", 500, options=options)
+    assert len(report["windows"]) > 1000
     assert total(report["kernels"]) > 5000
     assert not [warning for warning in report["warnings"] if "before their launch" not in warning]
 

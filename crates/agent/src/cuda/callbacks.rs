@@ -1,8 +1,8 @@
 //! Calls, on their own thread, and the ranges in which the nodes of graphs are made.
 
-use super::cupti::Api;
+use super::cupti::{Api, CALL_IDS};
 use super::waits::Wait;
-use super::{TRACER, Tracer, inspection, late, profiler_api, resting, sharing};
+use super::{TRACER, Tracer, inspection, late, lull, profiler_api, resting, sharing};
 use crate::calls::{self, Action, Layout, Plan};
 use crate::choices::Choices;
 use crate::fields::Fields;
@@ -38,7 +38,7 @@ pub struct Call {
     open: AtomicU32,
 }
 
-/// Switches the callbacks of calls. A launch is as fast as ever only while its callback is off.
+/// Switches the callbacks of calls. A call is as fast as ever only while its callback is off.
 #[derive(Default)]
 pub struct Switching {
     pub is_over: bool,
@@ -91,6 +91,7 @@ impl Switching {
                 self.settled.take_if(|_| is_held);
                 if !is_held
                     && call.is_on.swap(is_needed, SeqCst) != is_needed
+                    && !call.plan.launches
                     && late::may_switch(api, id, is_needed)
                     && !sharing::wants_callback(api as u32, id)
                     && !inspection::wants_callback(api as u32, id)
@@ -141,13 +142,27 @@ pub(super) fn subscribe(tracer: &Tracer) -> Result<(), String> {
     tracer.has_callbacks.store(true, SeqCst);
     inspection::callbacks()
         .for_each(|(domain, id)| _ = tracer.cupti.set_callback(subscriber, domain, id, true));
+    for api in Api::BOTH {
+        for id in (0..CALL_IDS).filter(|&id| is_launch(tracer, api as u32, id)) {
+            _ = tracer.cupti.set_callback(subscriber, api as u32, id, true);
+        }
+    }
     let mut nodes =
         [NODE_CREATED, NODE_CLONED].into_iter().filter(|&id| is_wanted(tracer, RESOURCE, id));
     nodes.try_for_each(|id| tracer.cupti.set_callback(subscriber, RESOURCE, id, true))
 }
 
 pub(super) fn is_wanted(tracer: &Tracer, domain: u32, id: u32) -> bool {
-    is_traced(tracer, domain, id) || inspection::wants_callback(domain, id)
+    is_traced(tracer, domain, id)
+        || is_launch(tracer, domain, id)
+        || inspection::wants_callback(domain, id)
+}
+
+/// Its callback is on for good, even while it is not followed: [`lull`] says why.
+fn is_launch(tracer: &Tracer, domain: u32, id: u32) -> bool {
+    Api::numbered(domain)
+        .and_then(|api| tracer.call(api, id))
+        .is_some_and(|call| call.plan.launches)
 }
 
 fn is_traced(tracer: &Tracer, domain: u32, id: u32) -> bool {
@@ -169,6 +184,12 @@ pub unsafe extern "C" fn dispatch(_: *mut c_void, domain: u32, id: u32, data: *c
     }
     // SAFETY: the caller's promise.
     unsafe {
+        guest::contain(|| {
+            TRACER.get().filter(|tracer| is_launch(tracer, domain, id))?;
+            let data = Fields(std::slice::from_raw_parts(data, CALL_BYTES));
+            lull::note(domain, resting::correlation(data.u32(64)?), data.u32(0)? == ENTER);
+            Some(())
+        });
         guest::contain(|| {
             let tracer = TRACER
                 .get()
@@ -216,7 +237,7 @@ unsafe fn follow(
     // A callback may be switched on in the middle of its call, whose end then has no entry.
     let open = &mut thread.calls.open_in_cuda;
     if is_entry {
-        // A launch's callback that was switched in the middle of a call may then come twice.
+        // A callback that was switched in the middle of a call may then come twice.
         (!open.is_innermost(api as u32, id)).then_some(())?;
         call.open.fetch_add(1, SeqCst);
         if pause::is_paused() && !call.is_always_watched() {

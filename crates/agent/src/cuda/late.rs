@@ -9,6 +9,7 @@ use spanwise_wire::Ticks;
 use spanwise_wire::attach::landmark;
 use std::ffi::c_int;
 use std::sync::PoisonError;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 /// By API, the calls whose callbacks have been switched on.
@@ -59,9 +60,9 @@ pub(super) fn claim(cupti: &super::Cupti) -> Result<(), String> {
 
 /// Whether CUPTI has delivered all the work that was launched before this time.
 pub fn has_delivered(time: Ticks) -> bool {
-    tracer().is_none_or(|_| {
+    tracer().is_none_or(|tracer| {
         flusher::wake();
-        !buffers::any_lent_before(time)
+        !tracer.is_enabled.load(SeqCst) && !buffers::any_lent_before(time)
     })
 }
 

@@ -11,6 +11,7 @@ mod cupti;
 mod flusher;
 mod inspection;
 pub mod late;
+mod lull;
 mod profiler_api;
 mod records;
 mod resting;
@@ -95,6 +96,7 @@ fn start() -> Result<(), String> {
             let cupti = search::find_cupti(&shared.control.cupti_path.get())?;
             if session::came_late() {
                 late::claim(&cupti)?;
+                lull::begin_late();
             }
             let tracer = TRACER.set(Tracer::new(cupti, choices));
             inspection::prepare(&tracer.cupti);
@@ -208,8 +210,9 @@ impl Tracer {
         }
         if let Some(kind) = inspection::kernel_records() {
             let enable = !pause::is_over();
-            if std::mem::replace(&mut switching.has_kernels_on, enable) != enable {
-                report_refusal("kernels", self.cupti.set_kind(kind, enable));
+            let switch = || report_refusal("kernels", self.cupti.set_kind(kind, enable));
+            if switching.has_kernels_on != enable && lull::during(switch) {
+                switching.has_kernels_on = enable;
             }
         }
         let enable = !pause::is_paused();
@@ -218,10 +221,14 @@ impl Tracer {
         } else if resting::while_attached(|| ()).is_none() {
             return;
         }
-        if self.is_enabled.swap(enable, SeqCst) != enable {
+        let switch = || {
+            self.is_enabled.store(enable, SeqCst);
             for (kind, what) in self.kinds().filter(|&(kind, _)| !sharing::wants_kind(kind)) {
                 report_refusal(what, self.cupti.set_kind(kind, enable));
             }
+        };
+        if self.is_enabled.load(SeqCst) != enable && !lull::during(switch) {
+            return;
         }
         // After the records, so that each launch that is seen has its work.
         switching.follow(self, enable);

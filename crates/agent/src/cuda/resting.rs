@@ -3,10 +3,11 @@
 //!
 //! So it is attached only for the first window. Detaching it again has crashed programs with graphs
 //! and several threads, and so is the user's choice. NVIDIA allows it only where a call of the
-//! program returns, so the launches' callbacks are switched on once more to get there.
+//! program returns, so it waits for the next launch.
 
-use super::cupti::Api;
-use super::{Tracer, buffers, callbacks, inspection, profiler_api, report_refusal, sharing, waits};
+use super::{
+    Tracer, buffers, callbacks, inspection, lull, profiler_api, report_refusal, sharing, waits,
+};
 use crate::{guest, pause, session};
 use spanwise_wire::control::option;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -28,6 +29,11 @@ static DETACHMENTS: AtomicU64 = AtomicU64::new(0);
 /// CUPTI counts its correlations afresh each time.
 pub fn correlation(id: u32) -> u64 {
     DETACHMENTS.load(Relaxed) << 32 | u64::from(id)
+}
+
+/// Whether CUPTI has stayed attached since it gave that correlation.
+pub fn is_current(correlation: u64) -> bool {
+    correlation >> 32 == DETACHMENTS.load(Relaxed)
 }
 
 pub fn note_replay() {
@@ -69,17 +75,13 @@ fn is_allowed(tracer: &Tracer) -> bool {
         && !waits::is_capturing()
 }
 
-/// For a pause in which all callbacks of calls are off. `captured` is when the last window ended,
+/// For a pause in which no call is followed. `captured` is when the last window ended,
 /// unless no other will come.
 pub(super) fn consider(tracer: &Tracer, captured: Option<Instant>) {
     let is_quiet = captured.is_none_or(|captured| captured.elapsed() > QUIET);
     let is_delivered = || !buffers::any_lent_before(session::now());
-    if !is_quiet || !is_allowed(tracer) || !is_delivered() || IS_DUE.swap(true, SeqCst) {
-        return;
-    }
-    let calls = (0..).zip(&tracer.calls[Api::Driver.index()]);
-    for (id, _) in calls.filter(|(_, call)| call.as_ref().is_some_and(|call| call.plan.launches)) {
-        _ = tracer.cupti.set_callback(tracer.subscriber.load(SeqCst), Api::Driver as u32, id, true);
+    if is_quiet && is_allowed(tracer) && is_delivered() {
+        IS_DUE.store(true, SeqCst);
     }
 }
 
@@ -120,7 +122,9 @@ pub(super) fn wake(tracer: &Tracer) {
     cancel();
     let mut is_detached = is_detached();
     if std::mem::take(&mut *is_detached) {
+        lull::forget_calls();
         report_refusal("records", tracer.take_over(false));
         report_refusal("calls", callbacks::subscribe(tracer));
+        lull::begin_late();
     }
 }

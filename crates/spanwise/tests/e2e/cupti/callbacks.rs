@@ -84,6 +84,16 @@ fn options_choose_arguments_backtraces_names_and_whole_graphs() {
     }
 }
 
+#[test]
+fn records_are_never_switched_in_the_middle_of_a_launch_or_a_copy() {
+    for domains in ["kernels", "-cuda-*,-waits"] {
+        let scratch = Scratch::new();
+        let recording = Cupti::new(&scratch, "13.0").play("switching.c", &["--domains", domains]);
+        assert_eq!(recording.stdout, "unharmed\n");
+        assert!(recording.warnings().contains("a window had to wait for a launch or a copy"));
+    }
+}
+
 /// A program that enters every call of the headers, with each byte of its arguments different, and
 /// prints what each member could be read as.
 fn enter_every_call(cupti: &Cupti) -> String {
