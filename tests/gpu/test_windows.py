@@ -84,7 +84,9 @@ def test_threads_in_copies_survive_hundreds_of_windows(record, programs, cupti, 
     report = record(programs["busy_copies"], 6, kind, kind, options=options)
     assert len(report["windows"]) > 300
     assert counts(report["copies"])["fill"] > 1000
-    assert not [warning for warning in report["warnings"] if "before their launch" not in warning]
+    # The first launch makes the context, which can take seconds beside the other checks.
+    harmless = ["before their launch", "had to wait for a launch"]
+    assert all(any(words in warning for words in harmless) for warning in report["warnings"])
 
 
 def test_the_programs_own_profiler_works_in_a_long_pause(record):
