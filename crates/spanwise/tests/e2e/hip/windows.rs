@@ -7,6 +7,7 @@ by_both_routes!(
     a_chosen_range_gives_exactly_its_kernels_s15,
     windows_by_hand_keep_work_that_ends_after_the_stop_s31,
     a_flight_recorder_keeps_the_names_of_old_kernels,
+    busy_threads_survive_hundreds_of_windows,
 );
 
 fn start(rig: &Rig, options: &[&str]) -> Running {
@@ -51,4 +52,10 @@ fn a_flight_recorder_keeps_the_names_of_old_kernels(rig: &Rig) {
     let recording = running.finish();
     recording.assert_counts("kernels", &[("saxpy", 5)]);
     assert_eq!(levels(&recording, "device memory in use"), [4 * MIB]);
+}
+
+fn busy_threads_survive_hundreds_of_windows(rig: &Rig) {
+    let recording = rig.record(&["--period=5ms:5ms", &rig.build("hip_busy.c")]);
+    assert!(recording.report()["windows"].as_array().unwrap().len() > 100);
+    assert!(recording.count("kernels", "saxpy") > 0);
 }
