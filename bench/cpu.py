@@ -62,7 +62,7 @@ def ranges(spanwise: Spanwise, rounds: int) -> None:
 def windows(spanwise: Spanwise, rounds: int) -> None:
     def under(option: str, mode: str) -> Figures:
         program: Command = [spanwise.binary.with_name("bench-ranges"), mode, str(RANGES)]
-        return run([spanwise.binary, "record", option, "-o", spanwise.new_folder(), *program])
+        return run(spanwise.recording(option, *program))
 
     variants = {
         "paused": lambda: under("--paused", "one-name"),
@@ -149,12 +149,7 @@ def start_up(spanwise: Spanwise, rounds: int) -> None:
 def sampling(spanwise: Spanwise, rounds: int) -> None:
     perf = shutil.which("perf") or sys.exit("perf is missing: install linux-perf")
     program = spanwise.binary.with_name("bench-samples")
-    traces: list[Path] = []
     files: list[Path] = []
-
-    def ours() -> Command:
-        traces.append(spanwise.new_folder())
-        return [spanwise.binary, "record", "--sample-rate=1000", "-o", traces[-1], program]
 
     def theirs(*options: str) -> Command:
         files.append(spanwise.new_folder() / "perf.data")
@@ -163,13 +158,14 @@ def sampling(spanwise: Spanwise, rounds: int) -> None:
 
     variants: dict[str, Callable[[], Command]] = {
         "plain": lambda: [program],
-        "Spanwise": ours,
+        "Spanwise": lambda: spanwise.recording("--sample-rate=1000", program),
         "timer": theirs,
         "perf": lambda: theirs("--call-graph", "dwarf"),
     }
     seconds = step_seconds(variants, copies=rounds, turns=TURNS, steps=ROUNDS_IN_A_TURN)
     slower = {name: 100 * (each / seconds["plain"] - 1) for name, each in seconds.items()}
-    report = json.loads(subprocess.check_output([spanwise.binary, "report", "--json", traces[-1]]))
+    trace = spanwise.traces[-1]
+    report = json.loads(subprocess.check_output([spanwise.binary, "report", "--json", trace]))
     if report["warnings"]:
         sys.exit(f"That was no measurement of perf_event: {report['warnings']}")
     show(
@@ -182,7 +178,7 @@ def sampling(spanwise: Spanwise, rounds: int) -> None:
     samples = subprocess.check_output([perf, "script", "-i", files[-1], "-F", "tid"]).split()
     show(
         "On disk, with stacks and symbols",
-        sum(file.stat().st_size for file in traces[-1].iterdir()) / report["sample_count"],
+        sum(file.stat().st_size for file in trace.iterdir()) / report["sample_count"],
         "bytes a sample",
         at_most=40,
         beside=f"perf {files[-1].stat().st_size / len(samples):.0f} bytes",

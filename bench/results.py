@@ -36,19 +36,19 @@ def run(command: Command) -> Figures:
 class Spanwise:
     binary: Path
     scratch: Path
-    unchecked: list[Path] = field(default_factory=list)
+    traces: list[Path] = field(default_factory=list)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def recording(self, *arguments: str | Path) -> Command:
-        """A command for the caller to run, whose trace `check_recordings` looks at."""
-        self.unchecked.append(self.new_folder())
-        return [self.binary, "record", "-o", self.unchecked[-1], *arguments]
+        """A command for the caller to run, whose trace is added to `traces`."""
+        self.traces.append(self.new_folder())
+        return [self.binary, "record", "-o", self.traces[-1], *arguments]
 
     def check_recordings(self) -> None:
-        while self.unchecked:
-            self.events_in(self.unchecked.pop())
+        for trace in self.traces:
+            self.events_in(trace)
 
     def events_in(self, trace: Path) -> int:
         """A run that lost events is no measurement."""
