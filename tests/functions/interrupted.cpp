@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
 #include <atomic>
 #include "corpus.h"
 
@@ -71,8 +73,15 @@ int main(int, char** words) {
       pthread_join(thread, nullptr);
     }
     handled = started, reached = cleaned;
+  } else if (!strcmp(words[1], "jump")) {
+    // Enough to land in the turn of a page, which is rare. Each is asked for when the last is over.
+    static time_t deadline = time(nullptr) + 10;
+    signal(SIGALRM, jump);
+    sigsetjmp(restart, 1);
+    if (handled < 50000 && time(nullptr) < deadline)
+      for (ualarm(1 + handled % 20, 0);;) busy();
   } else {
-    if (!sigsetjmp(restart, 1)) set_timer(strcmp(words[1], "walk") ? jump : walk, 100);
+    set_timer(walk, 100);
     while (handled < 500) busy();
     set_timer(SIG_IGN, 0);
   }

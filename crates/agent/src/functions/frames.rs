@@ -11,7 +11,8 @@ use crate::{meters, session};
 use spanwise_wire::Ticks;
 use spanwise_wire::plan::{Function, THROTTLE_CALLS};
 use spanwise_wire::record::{Record, Stack};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::compiler_fence;
 
 /// The recorder keeps few more open. Deeper calls are counted, but take no time.
 const MAX_DEPTH: usize = 16_000;
@@ -221,6 +222,8 @@ impl Frames {
         };
         let has_handed_over = false;
         *frame = Frame { sp, lowest, function, start, calls_before, tail_calls, has_handed_over };
+        // A signal handler that jumps away must not leave half a frame on top.
+        compiler_fence(SeqCst);
         self.depth += 1;
     }
 

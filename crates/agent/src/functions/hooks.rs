@@ -4,7 +4,9 @@
 //! parts of the vector registers saved. So nothing here may call libc, but under `Vectors::keep`.
 //!
 //! A signal handler that interrupts a hook, or any other work of the agent, may call traced
-//! functions itself. What its hooks see is queued, and recorded when that work is done.
+//! functions itself. What its hooks see is queued, and recorded when that work is done. It may also
+//! jump away for good. So signals wait under `Vectors::keep`, and all else leaves the thread's
+//! state usable after every store.
 
 use super::arch::{self, Vectors};
 use super::frames::{DISCARDED, Event, Frames, Kind};
@@ -125,7 +127,11 @@ fn see_slowly(event: Option<Event>) {
     }
     if let Some(event) = event {
         match memory.queue.get(local.queued.fetch_add(1, SeqCst)) {
-            Some(place) => place.set(event),
+            Some(place) => {
+                place.set(Event { sp: 0, ..event });
+                compiler_fence(SeqCst);
+                place.set(event);
+            }
             None => _ = memory.lost.fetch_add(opens.into(), Relaxed),
         }
         // Until it is replayed, no stub can know that its hook has nothing to do.

@@ -186,17 +186,38 @@ unsafe extern "C" fn announcer<const LEAVES: bool>() {
 pub struct Vectors([u8; 3072]);
 
 impl Vectors {
-    /// Runs `work`, which may call libc, without changing them or `errno`.
+    /// Runs `work`, which may call libc, to its end, without changing them or `errno`.
     #[inline(never)]
     pub fn keep(&mut self, work: impl FnOnce()) {
         let area = self.0.as_mut_ptr();
         // SAFETY: the area is aligned, holds these components, and its header was zero at first.
         unsafe { asm!("xsave64 [{}]", in(reg) area, in("eax") COMPONENTS, in("edx") 0) };
-        hooks::uncancelled(work);
+        without_signals(|| hooks::uncancelled(work));
         // SAFETY: it is what was saved above, and the registers are declared as changed.
         unsafe {
             asm!("xrstor64 [{}]", in(reg) area, in("eax") COMPONENTS, in("edx") 0, clobber_abi("C"))
         };
+    }
+}
+
+/// A handler might never return, and leave a page half turned or an event half replayed.
+#[inline(always)]
+fn without_signals(work: impl FnOnce()) {
+    use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    // A fault that is blocked kills. The last two are libc's own.
+    let spared = [SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP, 32, 33];
+    let held = spared.into_iter().fold(u64::MAX, |set, number| set & !(1 << (number - 1)));
+    let change_mask = |how: libc::c_int, set: u64| {
+        let mut previous = 0u64;
+        let (set, place) = (&raw const set as usize, &raw mut previous as usize);
+        // SAFETY: both point to locals, of the size that the kernel's sets have.
+        unsafe { system_call(libc::SYS_rt_sigprocmask, [how as usize, set, place, 8, 0, 0]) };
+        previous
+    };
+    let previous = change_mask(libc::SIG_BLOCK, held);
+    work();
+    if held & !previous != 0 {
+        change_mask(libc::SIG_UNBLOCK, held & !previous);
     }
 }
 
