@@ -159,3 +159,13 @@ pub fn count_loss() {
         shared.control.lost_events.fetch_add(1, Relaxed);
     }
 }
+
+/// Counts events that were dropped because the thread's state was in use.
+#[cold]
+pub fn count_interrupting(events: usize) {
+    if events > 0
+        && let Some(shared) = session::shared()
+    {
+        shared.control.interrupting_events.fetch_add(events as u64, Relaxed);
+    }
+}

@@ -8,7 +8,7 @@ pub mod bare;
 
 use crate::calls;
 use crate::names::{Name, NameCache};
-use crate::outlet::{Outlet, count_loss};
+use crate::outlet::{Outlet, count_interrupting, count_loss};
 use crate::{arch, guest, session};
 use spanwise_wire::Ticks;
 use spanwise_wire::record::{Fault, Record, STACKS, Slot, Stack, TEXT_BYTES};
@@ -274,7 +274,7 @@ fn prepare() -> Option<(*mut State, u32)> {
     prepared.flatten().or_else(|| {
         // The interrupted work may be the join itself, which must not be waited for.
         if session::has_joined() {
-            count_loss();
+            count_interrupting(1);
         }
         None
     })

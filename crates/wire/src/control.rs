@@ -108,6 +108,8 @@ pub struct Control {
     pub failed_joins: AtomicU32,
     /// Events dropped for want of a page. It lives here because it must survive a kill.
     pub lost_events: AtomicU64,
+    /// Events dropped because their thread was in the middle of another.
+    pub interrupting_events: AtomicU64,
 }
 
 const _: () = assert!(size_of::<Control>() <= CONTROL_BYTES);

@@ -11,7 +11,7 @@
 use super::arch::{self, Vectors};
 use super::frames::{DISCARDED, Event, Frames, Kind};
 use super::plans::items;
-use crate::outlet::count_loss;
+use crate::outlet::count_interrupting;
 use crate::thread::{self, bare};
 use crate::{guest, pause, session};
 use spanwise_wire::plan::{Function, Header, Hook};
@@ -161,7 +161,7 @@ fn replay(local: &Local, memory: &Memory, frames: &mut Frames) {
         }
         memory.replayed.set(0);
         local.lowest.store(frames.lowest(), Relaxed);
-        (0..memory.lost.swap(0, Relaxed)).for_each(|_| count_loss());
+        count_interrupting(memory.lost.swap(0, Relaxed));
     });
 }
 
@@ -215,9 +215,14 @@ pub extern "C" fn end_thread() {
     local.lowest.store(usize::MAX, Relaxed);
     let memory = local.memory.swap(std::ptr::null_mut(), SeqCst);
     if !memory.is_null() {
-        local.queued.store(0, Relaxed);
-        // SAFETY: it was mapped with this size, and nothing points to it any more.
-        guest::unnoticed(|| unsafe { libc::munmap(memory.cast(), size_of::<Memory>()) });
+        let queued = local.queued.swap(0, Relaxed);
+        // SAFETY: it was mapped with this size, and nothing else points to it any more.
+        guest::unnoticed(|| unsafe {
+            // Calls stay queued if a handler has jumped out of other work than a hook's.
+            let left = (*memory).queue.iter().take(queued).filter(|it| it.get().kind.opens());
+            count_interrupting(left.count() + (*memory).lost.load(Relaxed));
+            libc::munmap(memory.cast(), size_of::<Memory>())
+        });
     }
 }
 

@@ -11,6 +11,7 @@ pub enum Trouble {
     /// What the agent counted itself.
     Agent(Fault),
     BufferFull,
+    Interrupting,
     FailedJoin,
     UntimedWork,
     MissingWork,
@@ -22,12 +23,14 @@ pub enum Trouble {
 impl Trouble {
     /// Whether each is an event that was lost.
     fn is_loss(self) -> bool {
-        matches!(self, Self::BufferFull | Self::UntimedWork | Self::Agent(Fault::VendorDropped))
+        use Trouble::{Agent, BufferFull, Interrupting, UntimedWork};
+        matches!(self, BufferFull | Interrupting | UntimedWork | Agent(Fault::VendorDropped))
     }
 
     fn describe(self) -> &'static str {
         match self {
             Self::BufferFull => "Events dropped for want of buffer space (see --buffer-size)",
+            Self::Interrupting => "Events dropped in a signal handler, or after a jump out of one",
             Self::FailedJoin => "Forked processes that could not reach the recorder",
             Self::UntimedWork => "GPU operations without valid times, as when unfinished at exit",
             Self::MissingWork => "Last launches of a process whose GPU work was never reported",
@@ -64,6 +67,7 @@ impl Tally {
     /// The facts that bring the trace up to date.
     pub fn changes(&mut self, control: &Control) -> Vec<Fact> {
         self.counts.insert(Trouble::BufferFull, control.lost_events.load(Relaxed));
+        self.counts.insert(Trouble::Interrupting, control.interrupting_events.load(Relaxed));
         self.counts.insert(Trouble::FailedJoin, control.failed_joins.load(Relaxed).into());
         let mut facts = Vec::new();
         for (&trouble, &count) in &self.counts {

@@ -221,6 +221,22 @@ fn markers_work_at_awkward_moments() {
 }
 
 #[test]
+fn what_follows_a_jump_out_of_a_marker_is_counted_as_lost() {
+    let scratch = Scratch::new();
+    let program = scratch.build("jumps_out.c");
+    // Only there are functions traced.
+    let traced = cfg!(target_arch = "x86_64");
+    let choice: &[_] = if traced { &["--functions", "^later$", "--no-throttle"] } else { &[] };
+    let recording = scratch.record(&[choice, &[&program]].concat());
+    recording.assert_counts("ranges", &[("before", 10), ("other thread", 10)]);
+    let lost = recording.report()["lost_events"].as_u64().unwrap();
+    // The thread's last name is lost too.
+    assert_eq!(lost, 100 + 1 + if traced { 20_000 } else { 0 });
+    let warning = format!("in a signal handler, or after a jump out of one: {lost}.");
+    assert!(recording.warnings().contains(&warning), "{}", recording.warnings());
+}
+
+#[test]
 fn any_bytes_in_a_name_survive_or_are_escaped() {
     let scratch = Scratch::new();
     let recording = scratch.record(&[&scratch.build("odd_names.c")]);
