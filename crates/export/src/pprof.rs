@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use rustc_hash::FxHashMap;
 use spanwise_analysis::stacks;
-use spanwise_trace::{Catalog, Kind, LocationId, StackId, Trace, TrackKind};
+use spanwise_trace::{Catalog, Kind, LocationId, StackId, Trace, TrackKind, Window};
 use std::collections::BTreeMap;
 use std::io::Write;
 
@@ -87,9 +87,8 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> Result<u64, Error> {
         return Err(Error::NoSamples);
     }
     let (recording, cpu) = (&trace.files[0].catalog.recording, profile.string("cpu"));
-    let duration =
-        trace.end().min(trace.window.to).saturating_sub(trace.start.max(trace.window.from));
-    profile.fields.number(TIME, recording.real_time).number(DURATION, duration);
+    let Window { from, to } = trace.extent();
+    profile.fields.number(TIME, recording.real_time).number(DURATION, to.saturating_sub(from));
     profile.fields.number(PERIOD, recording.sample_period).number(DEFAULT_TYPE, cpu);
     let mut zipped = GzEncoder::new(out, Compression::fast());
     zipped.write_all(&profile.fields.0)?;

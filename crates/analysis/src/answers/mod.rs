@@ -145,12 +145,13 @@ impl Answers {
         let file = |at: usize| (&trace.files[at].catalog, &trace.files[at].alignment);
         let places =
             Places { of_devices, captured: gpus.iter().map(|it| it.captured(file)).collect() };
+        let extent = trace.extent();
         let parts = cores::map(&groups(trace.files.len(), &gpus), |files| {
             let mut pass = Pass::new(trace, &places, plan, deadline);
             match trace.follow(files, Joins::WaitsAmongGpus, &mut pass) {
                 Err(Stop::Failed(error)) => Err(error),
-                Err(Stop::Late(time)) => Ok(Found::of(pass, trace, Some(time))),
-                Ok(()) => Ok(Found::of(pass, trace, None)),
+                Err(Stop::Late(time)) => Ok(Found::of(pass, trace, extent, Some(time))),
+                Ok(()) => Ok(Found::of(pass, trace, extent, None)),
             }
         });
         let mut all = Found::default();
@@ -206,12 +207,9 @@ fn groups(files: usize, gpus: &[gpus::Gpu]) -> Vec<Vec<usize>> {
 }
 
 impl Found {
-    fn of(mut pass: Pass, trace: &Trace, stopped_at: Option<Nanos>) -> Self {
+    fn of(mut pass: Pass, trace: &Trace, extent: Window, stopped_at: Option<Nanos>) -> Self {
         let mut found = Self { stopped_at, ..Self::default() };
-        let (from, to) = (
-            trace.window.from.max(trace.start),
-            stopped_at.unwrap_or(trace.window.to.min(trace.end())),
-        );
+        let (from, to) = (extent.from, stopped_at.unwrap_or(extent.to));
         let mut sites = Sites::new(trace);
         for state in &mut pass.gpus {
             let (Some(first), last) = (state.gaps.first_work, state.gaps.busy_until) else {

@@ -12,7 +12,7 @@ use crate::{Error, Progress};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value as Json};
 use spanwise_analysis::names;
-use spanwise_trace::{Catalog, Entry, Event, Kind, NameId, Trace, Value, key};
+use spanwise_trace::{Catalog, Entry, Event, Kind, NameId, Trace, Value, Window, key};
 use std::sync::LazyLock;
 
 /// A call that is given this name gets no row, and still tells its work which thread launched it.
@@ -52,7 +52,7 @@ pub fn for_each(
     let places = Place::all(trace);
     let strays: Vec<_> = (0..trace.files.len()).map(|file| Place::stray(trace, file)).collect();
     let (mut names, mut nesting) = (FxHashMap::default(), Nesting::<Heritage>::default());
-    let (from, to) = (trace.start.max(trace.window.from), trace.end().min(trace.window.to));
+    let Window { from, to } = trace.extent();
     trace.for_each(|entry @ Entry { number, file, track, event, .. }| {
         progress.reach(event.start.saturating_sub(from), to.saturating_sub(from));
         if matches!(event.kind, Kind::Signal | Kind::Wait) {

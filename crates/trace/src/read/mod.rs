@@ -146,6 +146,11 @@ impl Trace {
     pub fn end(&self) -> Nanos {
         self.files.iter().map(|file| file.align(file.end())).max().unwrap_or(0).max(self.start)
     }
+
+    /// The part of the window that was recorded. Like [`Self::end`], it looks at every file.
+    pub fn extent(&self) -> Window {
+        Window { from: self.window.from.max(self.start), to: self.window.to.min(self.end()) }
+    }
 }
 
 fn index(files: &mut [TraceFile], window: Window) -> Result<(), Error> {

@@ -75,7 +75,7 @@ impl Layout {
             .collect();
         let mut layout = Self {
             from: trace.window.from.saturating_sub(trace.start),
-            to: trace.end().min(trace.window.to).saturating_sub(trace.start),
+            to: trace.extent().to.saturating_sub(trace.start),
             is_unfinished: catalogs().any(|catalog| catalog.ending.is_none()),
             gaps: vec![Vec::new(); gpus.len()],
             ..Self::default()

@@ -15,7 +15,7 @@ use crate::workers;
 use rustc_hash::FxHashMap;
 use spanwise_trace::{
     ArgTable, ArgsId, Calls, Catalog, DeviceId, Event, Follower, Joins, Kind, Link, Nanos,
-    ProcessId, Trace, TrackId, TrackKind,
+    ProcessId, Trace, TrackId, TrackKind, Window,
 };
 use std::io;
 use std::sync::Mutex;
@@ -56,6 +56,7 @@ struct TrackWriter {
 
 struct Sorter<'a, 'b> {
     trace: &'a Trace,
+    extent: Window,
     catalog: &'a Catalog,
     progress: &'a Progress,
     translator: Translator<'a>,
@@ -78,12 +79,14 @@ pub fn all(
     progress: &Progress,
 ) -> io::Result<Vec<SortedFile>> {
     progress.files.store(trace.files.len() as u64, Relaxed);
+    let extent = trace.extent();
     workers::share(trace.files.len(), |files| {
         let (mut out, mut sorted) = (Appender::new(store), Vec::new());
         for file in files {
             let catalog = &trace.files[file].catalog;
             let mut sorter = Sorter {
                 trace,
+                extent,
                 catalog,
                 progress,
                 translator: Translator::new(catalog, interner),
@@ -228,8 +231,8 @@ impl Sorter<'_, '_> {
     /// Adds to the progress, now that the file is read up to this time.
     #[cold]
     fn tell(&mut self, time: Nanos) {
-        let from = self.trace.window.from.max(self.trace.start);
-        let length = self.trace.end().min(self.trace.window.to).saturating_sub(from).max(1);
+        let Window { from, to } = self.extent;
+        let length = to.saturating_sub(from).max(1);
         let part = ((time.saturating_sub(from) as f64 / length as f64).min(1.0) * WHOLE_FILE as f64)
             as u64;
         self.progress.sorted_events.fetch_add(std::mem::take(&mut self.untold_events), Relaxed);
