@@ -3,7 +3,7 @@
 use crate::choices::Choices;
 use crate::latest::Latest;
 use crate::mapping::Mapping;
-use crate::{diagnostics, guest, markers, pause, socket};
+use crate::{arch, diagnostics, guest, markers, pause, socket};
 use spanwise_wire::Ticks;
 use spanwise_wire::control::{Shared, command, option};
 use spanwise_wire::handshake::SOCKET_VARIABLE;
@@ -148,6 +148,7 @@ fn prepare() -> Option<CString> {
         NUMBER.0.store(NEW, Relaxed);
     }
     diagnostics::report_panics();
+    arch::locate_thread_word();
     // SAFETY: the advice covers just the one static, and `getenv` returns null or a string.
     unsafe {
         if libc::sysconf(libc::_SC_PAGESIZE) as usize == size_of_val(&NUMBER) {

@@ -13,6 +13,15 @@ pub fn thread_word() -> *mut usize {
     WORD.with(Cell::as_ptr)
 }
 
+/// Here the compiler's own way to the word is always used.
+pub fn locate_thread_word() {}
+
+#[inline(always)]
+pub fn peek_thread_word() -> Option<usize> {
+    // SAFETY: the word is this thread's own.
+    Some(unsafe { *thread_word() })
+}
+
 #[inline(always)]
 pub fn registers() -> Registers {
     let mut now = Registers::default();

@@ -5,7 +5,8 @@
 mod processor;
 
 pub(crate) use processor::returning_in_memory;
-pub use processor::{__gmon_start__, SYMBOL_RELOCATIONS, interrupted, registers, thread_word};
+pub use processor::{__gmon_start__, SYMBOL_RELOCATIONS, interrupted, registers};
+pub use processor::{locate_thread_word, peek_thread_word, thread_word};
 
 /// What unwinding starts from. Only some processors have a link register.
 #[derive(Default)]

@@ -1,8 +1,12 @@
 use super::Registers;
 use std::arch::{asm, global_asm, naked_asm};
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
 /// `R_X86_64_GLOB_DAT` and `R_X86_64_JUMP_SLOT`, which store the bare address of a symbol.
 pub const SYMBOL_RELOCATIONS: [u32; 2] = [6, 7];
+
+/// From the thread pointer to [`thread_word`], if that is the same for all threads. Or else zero.
+static WORD_OFFSET: AtomicIsize = AtomicIsize::new(0);
 
 global_asm!(
     ".pushsection .tbss,\"awT\",@nobits",
@@ -36,6 +40,39 @@ pub fn thread_word() -> *mut usize {
         );
     }
     address
+}
+
+/// Lets [`peek_thread_word`] work, unless the agent was loaded late and found no room beside the
+/// program's own thread-locals.
+pub fn locate_thread_word() {
+    let (offset, argument): (isize, isize);
+    // SAFETY: as above. The descriptor's second word is the offset itself if that is fixed.
+    unsafe {
+        asm!(
+            "leaq spanwise_thread_word@TLSDESC(%rip), %rax",
+            "movq 8(%rax), %r12",
+            "call *spanwise_thread_word@TLSCALL(%rax)",
+            out("rax") offset,
+            out("r12") argument,
+            clobber_abi("C"),
+            options(att_syntax),
+        );
+    }
+    WORD_OFFSET.store(if offset == argument { offset } else { 0 }, Relaxed);
+}
+
+/// What [`thread_word`] holds, if that can be had without a call.
+#[inline(always)]
+pub fn peek_thread_word() -> Option<usize> {
+    let offset = WORD_OFFSET.load(Relaxed);
+    (offset != 0).then(|| {
+        let word;
+        // SAFETY: every thread has the word at this offset.
+        unsafe {
+            asm!("mov {}, fs:[{}]", lateout(reg) word, in(reg) offset, options(nostack, readonly, preserves_flags))
+        };
+        word
+    })
 }
 
 #[inline(always)]

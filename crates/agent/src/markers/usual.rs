@@ -62,6 +62,8 @@ pub fn pop(stack: Stack) -> c_int {
 fn stamp() -> Option<Ticks> {
     match pause::since() {
         Some(Ticks(OVER)) => None,
-        since => since.or_else(|| session::counter().filter(|_| !meters::are_on())),
+        None if meters::are_on() => None,
+        None => session::counter(),
+        since => since,
     }
 }

@@ -8,13 +8,13 @@ use spanwise_wire::record::{Record, Slot};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
 
-/// Like [`with`](super::with), but gives up if the thread's state is not ready or is in use.
+/// Like [`with`](super::with), but gives up if the thread's state is not at hand, not ready or in use.
 #[inline(always)]
 pub fn try_with<R>(work: impl FnOnce(&mut Thread) -> Option<R>) -> Option<R> {
     // SAFETY: the word is null or points to this thread's own state, and `BUSY` makes sure that
     // only one reference to `thread` exists.
     unsafe {
-        let (state, process) = (*arch::thread_word() as *mut State, session::number());
+        let (state, process) = (arch::peek_thread_word()? as *mut State, session::number());
         if state.is_null() || (*state).ready_for.load(Relaxed) != process {
             return None;
         }

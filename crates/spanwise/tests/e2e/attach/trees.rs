@@ -30,6 +30,18 @@ fn a_server_with_two_workers_is_attached_to_twice_and_carries_on_s32() {
 }
 
 #[test]
+fn ranges_arrive_where_the_agents_thread_locals_have_no_fixed_place() {
+    let scratch = Scratch::new();
+    let no_room = "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=0";
+    let program = build(&scratch, "server.c", &[]);
+    let mut server = Server::start(&scratch, &["env", no_room, &program, "1"]);
+    let pid = server.pid();
+    let recording = capture(&scratch, &mut server, pid, &LEAN, "30");
+    recording.assert_clean();
+    recording.assert_counts("ranges", &[("request", 30), ("reply", 30)]);
+}
+
+#[test]
 fn a_duration_ends_the_capture_and_the_trace_is_named_after_the_program() {
     let scratch = Scratch::new();
     let mut server = Server::start(&scratch, &[&build(&scratch, "server.c", &[]), "1"]);
