@@ -64,8 +64,7 @@ fn the_sdks_attach_interface_is_used_and_names_outlast_a_detach() {
         scratch.compile(&source("tests/attach/sdk_server.c"), "sdk", &["-O0", "-rdynamic"]);
     let packed = source("tests/rocprofiler/captures/chevrons-1.0.txt.gz");
     succeed(&mut scratch.command(&["sh", "-c", &format!("gunzip <{packed} >script")]));
-    let mut server =
-        Server::start(scratch, &["env", "SDK_LIBS=", &rig.path("run"), &program, "script"]);
+    let mut server = Server::start(scratch, &[&rig.path("run"), &program, "script"]);
     let pid = server.pid();
     capture(scratch, &mut server, pid, &LEAN, "load").assert_counts("kernels", &[]);
     for _ in 0..2 {

@@ -110,6 +110,8 @@ impl Scratch {
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).current_dir(self.folder.path()).stdin(Stdio::null());
+        // The rig reads it, and only some tests mean it to.
+        command.env_remove("SDK_LIBS");
         command
     }
 

@@ -75,8 +75,7 @@ fn forked_and_spawned_workers_use_their_own_private_hip_once_s10_s30(rig: &Rig) 
 fn another_tracer_shares_the_hook() {
     let rig = Rig::new();
     let program = rig.build("hip_tracer.c");
-    let alone =
-        succeed(&mut rig.scratch.command(&["env", "SDK_LIBS=", &rig.path("run"), &program]));
+    let alone = succeed(&mut rig.scratch.command(&[&rig.path("run"), &program]));
     let recording = rig.record(&[&program]);
     assert_eq!([alone.as_str(), &recording.stdout], ["6 6 6\n"; 2]);
     assert_eq!(launches(&recording), vec![("saxpy".into(), "hipModuleLaunchKernel".into()); 15]);
