@@ -4,6 +4,8 @@
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod processor;
 
+#[cfg(target_arch = "x86_64")]
+pub(crate) use processor::fixed_offset;
 pub(crate) use processor::returning_in_memory;
 pub use processor::{__gmon_start__, SYMBOL_RELOCATIONS, interrupted, registers};
 pub use processor::{locate_thread_word, peek_thread_word, thread_word};

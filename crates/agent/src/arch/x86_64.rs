@@ -42,23 +42,32 @@ pub fn thread_word() -> *mut usize {
     address
 }
 
-/// Lets [`peek_thread_word`] work, unless the agent was loaded late and found no room beside the
-/// program's own thread-locals.
+/// The offset of a thread-local symbol from the thread pointer, if all threads have the same. They
+/// do unless the agent was loaded late and found no room beside the program's own thread-locals.
+macro_rules! fixed_offset {
+    ($symbol:literal) => {{
+        let (offset, argument): (isize, isize);
+        // SAFETY: the descriptor sequence of the ABI. The descriptor's second word is the offset
+        // itself if that is fixed.
+        unsafe {
+            std::arch::asm!(
+                concat!("leaq ", $symbol, "@TLSDESC(%rip), %rax"),
+                "movq 8(%rax), %r12",
+                concat!("call *", $symbol, "@TLSCALL(%rax)"),
+                out("rax") offset,
+                out("r12") argument,
+                clobber_abi("C"),
+                options(att_syntax),
+            );
+        }
+        (offset == argument).then_some(offset)
+    }};
+}
+pub(crate) use fixed_offset;
+
+/// Lets [`peek_thread_word`] work, where it can.
 pub fn locate_thread_word() {
-    let (offset, argument): (isize, isize);
-    // SAFETY: as above. The descriptor's second word is the offset itself if that is fixed.
-    unsafe {
-        asm!(
-            "leaq spanwise_thread_word@TLSDESC(%rip), %rax",
-            "movq 8(%rax), %r12",
-            "call *spanwise_thread_word@TLSCALL(%rax)",
-            out("rax") offset,
-            out("r12") argument,
-            clobber_abi("C"),
-            options(att_syntax),
-        );
-    }
-    WORD_OFFSET.store(if offset == argument { offset } else { 0 }, Relaxed);
+    WORD_OFFSET.store(fixed_offset!("spanwise_thread_word").unwrap_or(0), Relaxed);
 }
 
 /// What [`thread_word`] holds, if that can be had without a call.

@@ -3,6 +3,7 @@
 
 use super::announced;
 use super::hooks::{self, Local};
+use crate::arch::fixed_offset;
 use spanwise_wire::plan::{Function, HOOKS, Hook, LOWERED};
 use std::arch::{asm, global_asm, naked_asm};
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
@@ -29,25 +30,11 @@ global_asm!(
 
 /// The error says why functions cannot be traced in this process.
 pub fn prepare() -> Result<(), &'static str> {
-    let (offset, fixed_offset, shadow_stack): (isize, isize, usize);
-    // SAFETY: the descriptor sequence of the ABI. The descriptor's second word is the offset itself
-    // if that is the same for all threads. `rdsspq` does nothing without a shadow stack.
-    unsafe {
-        asm!(
-            "leaq spanwise_functions_local@TLSDESC(%rip), %rax",
-            "movq 8(%rax), %r12",
-            "call *spanwise_functions_local@TLSCALL(%rax)",
-            "rdsspq %r13",
-            out("rax") offset,
-            out("r12") fixed_offset,
-            inout("r13") 0usize => shadow_stack,
-            clobber_abi("C"),
-            options(att_syntax),
-        );
-    }
-    if offset != fixed_offset {
-        Err("the agent was not preloaded")
-    } else if shadow_stack != 0 {
+    let offset = fixed_offset!("spanwise_functions_local").ok_or("the agent was not preloaded")?;
+    let mut shadow_stack = 0usize;
+    // SAFETY: it does nothing without a shadow stack.
+    unsafe { asm!("rdsspq {}", inout(reg) shadow_stack) };
+    if shadow_stack != 0 {
         Err("the program runs with a shadow stack")
     } else if !is_x86_feature_detected!("xsave") {
         Err("the processor has no XSAVE")
