@@ -12,7 +12,7 @@ mod taps;
 pub use definitions::define;
 
 use crate::pause::{self, watcher};
-use crate::{cuda, guest, rocm, session, socket, thread};
+use crate::{cuda, guest, loader, rocm, session, socket, thread};
 use spanwise_wire::attach::{ERROR_BYTES, Note, RECORDED, state};
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_int, c_void};
@@ -64,6 +64,7 @@ fn persist(mut attempt: impl FnMut() -> bool) -> bool {
 }
 
 fn take_turn(note: &Note) -> Result<(), &'static str> {
+    loader::mind_forks();
     if !session::came_late() && session::socket_name().is_some() {
         return Err(RECORDED);
     }

@@ -69,8 +69,10 @@ impl Object {
             found.is_some().into()
         }
         let mut search: Search = (&mut wanted, None);
-        // SAFETY: `visit` expects just this type.
-        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+        super::settled::between_forks(&mut || {
+            // SAFETY: `visit` expects just this type.
+            unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+        });
         search.1
     }
 

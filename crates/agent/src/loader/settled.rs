@@ -1,26 +1,42 @@
 //! Lets the agent's own thread work on libraries while the program may be loading or unloading some.
 
 use super::Object;
+use std::cell::Cell;
 use std::sync::Once;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Duration, Instant};
 
 /// How long a fork waits for the work, which may itself be waiting for the thread that forks.
 const PATIENCE: Duration = Duration::from_secs(1);
 const NAP: Duration = Duration::from_micros(100);
 
-static IS_WORKING: AtomicBool = AtomicBool::new(false);
+static WALKS: AtomicU32 = AtomicU32::new(0);
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
-/// Runs `work` at a moment when every library is fully loaded, and keeps it so meanwhile. Returns
-/// `None` if this was no such moment. `work` must not load anything.
-pub fn while_settled<R>(work: impl FnOnce() -> R) -> Option<R> {
+thread_local! {
+    /// Whether this thread's next walk of the list must wait for forks. One inside another need not.
+    static MINDS_FORKS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For a thread that an attach has started, and which the program knows nothing of when it forks.
+pub fn mind_forks() {
+    follow_forks();
+    MINDS_FORKS.set(true);
+}
+
+fn follow_forks() {
     static FOLLOW_FORKS: Once = Once::new();
     FOLLOW_FORKS.call_once(|| {
         // SAFETY: the agent is never unloaded.
         unsafe { libc::pthread_atfork(Some(before), Some(after), Some(child)) };
     });
+}
+
+/// Runs `work` at a moment when every library is fully loaded, and keeps it so meanwhile. Returns
+/// `None` if this was no such moment. `work` must not load anything.
+pub fn while_settled<R>(work: impl FnOnce() -> R) -> Option<R> {
+    follow_forks();
     let seen = while_listed(|changes| changes)?;
     // A library is listed before it is relocated. This waits for the `dlopen` that is doing that.
     // SAFETY: the handle is the program's own.
@@ -28,24 +44,49 @@ pub fn while_settled<R>(work: impl FnOnce() -> R) -> Option<R> {
     while_listed(|changes| (changes == seen).then(work))?
 }
 
-/// Holds the lock of the loader's list. glibc does not release it in a forked child.
+/// Holds the lock of the loader's list.
 fn while_listed<R>(work: impl FnOnce(u64) -> R) -> Option<R> {
     let (mut work, mut result) = (Some(work), None);
-    IS_WORKING.store(true, SeqCst);
-    if FORKS.load(SeqCst) == 0 {
+    unless_forking(&mut || {
         Object::find(|first| {
             result = work.take().map(|work| work(first.changes));
             true
         });
-    }
-    IS_WORKING.store(false, SeqCst);
+    });
     result
+}
+
+/// Runs a walk of the loader's list, whose lock glibc does not release in a forked child.
+pub(super) fn between_forks(walk: &mut dyn FnMut()) {
+    if MINDS_FORKS.get() {
+        let start = Instant::now();
+        while start.elapsed() < PATIENCE {
+            if unless_forking(walk) {
+                return;
+            }
+            std::thread::sleep(NAP);
+        }
+    }
+    walk()
+}
+
+/// Returns whether `walk` ran. Forks wait for it.
+fn unless_forking(walk: &mut dyn FnMut()) -> bool {
+    let minds_forks = MINDS_FORKS.replace(false);
+    WALKS.fetch_add(1, SeqCst);
+    let is_clear = FORKS.load(SeqCst) == 0;
+    if is_clear {
+        walk();
+    }
+    WALKS.fetch_sub(1, SeqCst);
+    MINDS_FORKS.set(minds_forks);
+    is_clear
 }
 
 extern "C" fn before() {
     FORKS.fetch_add(1, SeqCst);
     let start = Instant::now();
-    while IS_WORKING.load(SeqCst) && start.elapsed() < PATIENCE {
+    while WALKS.load(SeqCst) > 0 && start.elapsed() < PATIENCE {
         crate::guest::unnoticed(|| std::thread::sleep(NAP));
     }
 }
@@ -56,5 +97,5 @@ extern "C" fn after() {
 
 extern "C" fn child() {
     FORKS.store(0, SeqCst);
-    IS_WORKING.store(false, SeqCst);
+    WALKS.store(0, SeqCst);
 }
