@@ -18,6 +18,12 @@ pub enum Value<'a> {
 impl Thread {
     /// Gives the next event an argument.
     pub fn argument(&mut self, key: impl AsRef<[u8]>, value: Value) {
+        self.named_argument(Name::new(key.as_ref()), value);
+    }
+
+    /// The same for a key that was hashed beforehand.
+    #[inline(always)]
+    pub fn named_argument(&mut self, key: Name, value: Value) {
         let (form, value, third) = match value {
             Value::Unsigned(number) => (Form::Unsigned, number, 0),
             Value::Signed(number) => (Form::Signed, number as u64, 0),
@@ -30,11 +36,6 @@ impl Thread {
             }
             Value::Text(_) => return,
         };
-        self.write_named(Name::new(key.as_ref()), |key| Record::Argument {
-            key,
-            form,
-            value,
-            third,
-        });
+        self.write_named(key, |key| Record::Argument { key, form, value, third });
     }
 }

@@ -30,6 +30,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const FREE: u64 = 0;
 const HEADER_WORDS: usize = 1;
+const LINE_WORDS: usize = 8;
 const PREFETCH_WORDS: usize = 64;
 const CLOSED: u64 = 1 << 32;
 const LAST: u64 = 1 << 33;
@@ -129,6 +130,8 @@ impl<'a> Producer<'a> {
                 && word.compare_exchange(FREE, owner, Acquire, Relaxed).is_ok()
         })?;
         self.page = pool.page(index);
+        let start = self.page.iter().take(PREFETCH_WORDS).step_by(LINE_WORDS);
+        start.for_each(|word| crate::arch::prefetch_for_writing(word));
         self.sequence = self.sequence.wrapping_add(1);
         Some(index)
     }
@@ -190,7 +193,10 @@ impl<'a> Consumer<'a> {
             let committed = (header as u32 as usize).saturating_sub(HEADER_WORDS);
             if let Some(fresh @ [_, ..]) = records.get(cursor.words_read..committed) {
                 // The lines are in another core's cache, and come much faster if all are asked for.
-                fresh.iter().step_by(8).for_each(|word| crate::arch::prefetch_for_reading(word));
+                fresh
+                    .iter()
+                    .step_by(LINE_WORDS)
+                    .for_each(|word| crate::arch::prefetch_for_reading(word));
                 copy.clear();
                 copy.extend(fresh.iter().map(|word| word.load(Relaxed)));
                 cursor.words_read = committed;

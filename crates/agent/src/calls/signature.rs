@@ -5,6 +5,7 @@
 //! to pointers, and `o` and `n` a pointer to where the call puts a pointer or a size.
 
 use crate::argument::Value;
+use crate::names::Name;
 use crate::thread::Thread;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,12 +19,16 @@ pub enum Layout {
 }
 
 struct Parameter {
-    name: &'static str,
+    name: Name<'static>,
     form: u8,
     offset: usize,
 }
 
-pub struct Signature(Vec<Parameter>);
+pub struct Signature {
+    /// The inputs, and then the outputs.
+    parameters: Vec<Parameter>,
+    inputs: usize,
+}
 
 impl Signature {
     pub fn new(parameters: &'static str, layout: Layout) -> Self {
@@ -43,28 +48,36 @@ impl Signature {
             };
             let offset = next.next_multiple_of(alignment);
             next = offset + size;
-            Parameter { name, form, offset }
+            Parameter { name: Name::new(name.as_bytes()), form, offset }
         };
-        Self(parameters.split_terminator(' ').map(place).collect())
+        let (outputs, mut parameters): (Vec<_>, Vec<_>) = parameters
+            .split_terminator(' ')
+            .map(place)
+            .partition(|parameter| matches!(parameter.form, b'o' | b'n'));
+        let inputs = parameters.len();
+        parameters.extend(outputs);
+        Self { parameters, inputs }
     }
 
     /// # Safety
     /// `block` is null, or holds the arguments of a call in progress that has this signature.
     pub unsafe fn arguments(&self, block: *const u8) -> Arguments<'_> {
-        Arguments { parameters: if block.is_null() { &[] } else { &self.0 }, block }
+        static NONE: Signature = Signature { parameters: Vec::new(), inputs: 0 };
+        Arguments { signature: if block.is_null() { &NONE } else { self }, block }
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Arguments<'a> {
-    parameters: &'a [Parameter],
+    signature: &'a Signature,
     block: *const u8,
 }
 
 impl Arguments<'_> {
     /// A number, pointer or handle. What the call puts somewhere means nothing before it returns.
     pub fn get(self, name: &str) -> Option<u64> {
-        match self.read(self.parameters.iter().find(|parameter| parameter.name == name)?)? {
+        let mut parameters = self.signature.parameters.iter();
+        match self.read(parameters.find(|parameter| parameter.name.text == name.as_bytes())?)? {
             Value::Unsigned(word) | Value::Address(word) => Some(word),
             Value::Signed(number) => Some(number as u64),
             _ => None,
@@ -72,18 +85,24 @@ impl Arguments<'_> {
     }
 
     /// Gives the next event what was passed in or, at the call's end, what came out.
-    pub fn write(self, outputs: bool, thread: &mut Thread) {
-        for parameter in self
-            .parameters
-            .iter()
-            .filter(|parameter| matches!(parameter.form, b'o' | b'n') == outputs)
-        {
+    #[inline]
+    pub fn write(self, is_end: bool, thread: &mut Thread) {
+        let Signature { parameters, inputs } = self.signature;
+        let (inputs, outputs) = parameters.split_at_checked(*inputs).unwrap_or_default();
+        if let chosen @ [_, ..] = if is_end { outputs } else { inputs } {
+            self.write_each(chosen, thread);
+        }
+    }
+
+    fn write_each(self, parameters: &[Parameter], thread: &mut Thread) {
+        for parameter in parameters {
             if let Some(value) = self.read(parameter) {
-                thread.argument(parameter.name, value);
+                thread.named_argument(parameter.name, value);
             }
         }
     }
 
+    #[inline(always)]
     fn read(self, parameter: &Parameter) -> Option<Value<'static>> {
         // SAFETY: the block has the parameter there, with that type. The call itself writes
         // through an output's pointer, unless that is null.

@@ -185,29 +185,14 @@ pub unsafe extern "C" fn dispatch(_: *mut c_void, domain: u32, id: u32, data: *c
     // SAFETY: the caller's promise.
     unsafe {
         guest::contain(|| {
-            TRACER.get().filter(|tracer| is_launch(tracer, domain, id))?;
-            let data = Fields(std::slice::from_raw_parts(data, CALL_BYTES));
-            lull::note(domain, resting::correlation(data.u32(64)?), data.u32(0)? == ENTER);
-            Some(())
-        });
-        guest::contain(|| {
-            let tracer = TRACER
-                .get()
-                .filter(|tracer| tracer.has_callbacks() && is_traced(tracer, domain, id))?;
+            let tracer = TRACER.get()?;
+            let fields = |bytes| Fields(std::slice::from_raw_parts(data, bytes));
             match Api::numbered(domain) {
-                Some(api) => {
-                    let (call, data) = (
-                        tracer.call(api, id)?,
-                        Fields(std::slice::from_raw_parts(data, CALL_BYTES)),
-                    );
-                    if let Some(paused) = call.pauses.filter(|_| data.u32(0) == Some(ENTER)) {
-                        pause::set_paused(paused);
-                    }
-                    thread::with(|thread| {
-                        guest::contain(|| follow(tracer, api, call, data, thread))
-                    })??
+                Some(api) => notice(tracer, api, tracer.call(api, id)?, fields(CALL_BYTES)),
+                None if tracer.has_callbacks() && is_traced(tracer, domain, id) => {
+                    node(tracer, id, fields(RESOURCE_BYTES))
                 }
-                None => node(tracer, id, Fields(std::slice::from_raw_parts(data, RESOURCE_BYTES))),
+                None => None,
             }
         });
         inspection::call_back(domain, id, data);
@@ -218,8 +203,27 @@ pub unsafe extern "C" fn dispatch(_: *mut c_void, domain: u32, id: u32, data: *c
     }
 }
 
+/// For either end of a call, whether it is followed or not.
+///
 /// # Safety
 /// `data` is that of this call.
+#[inline(always)]
+unsafe fn notice(tracer: &Tracer, api: Api, call: &Call, data: Fields) -> Option<()> {
+    let (is_entry, id) = (data.u32(0)? == ENTER, resting::correlation(data.u32(64)?));
+    if call.plan.launches {
+        lull::note(api as u32, id, is_entry);
+    }
+    (tracer.has_callbacks() && call.is_on.load(SeqCst)).then_some(())?;
+    if let Some(paused) = call.pauses.filter(|_| is_entry) {
+        pause::set_paused(paused);
+    }
+    // SAFETY: the caller's promise.
+    thread::with(|thread| guest::contain(|| unsafe { follow(tracer, api, call, data, thread) }))??
+}
+
+/// # Safety
+/// `data` is that of this call.
+#[inline(always)]
 unsafe fn follow(
     tracer: &Tracer,
     api: Api,

@@ -2,7 +2,8 @@
 //!
 //! A record is a header word and some more words. The header's low byte is the kind, its next 12
 //! bits are the length in words, and the rest belongs to the kind. Pushes and pops, which are most
-//! of the traffic, pack themselves into two words; every other record spends a word on each field.
+//! of the traffic, pack themselves into two words, and arguments into three; every other record
+//! spends a word on each field.
 //!
 //! Text travels once: [`Record::Name`] binds it to a [`Slot`] of the thread's name cache, and later
 //! records carry the slot. No record has two slots, since looking up one could evict the other.
@@ -15,7 +16,9 @@ mod tests;
 pub use packed::{DEPTH_MASK, Packed};
 
 use crate::Ticks;
-use packed::{NAME, POP, PUSH, as_bytes, encode_name, header, packed_header};
+use packed::{
+    ARGUMENT, NAME, POP, PUSH, argument_header, as_bytes, encode_name, header, packed_header,
+};
 
 /// The number of slots in each thread's name cache.
 pub const SLOTS: usize = 1 << 12;
@@ -152,6 +155,9 @@ macro_rules! records {
             Pop { stack: Stack, depth: u32, time: Ticks },
             /// The bytes of a name from `offset` on. The part that is `last` binds it to the slot.
             Name { slot: Slot, offset: u32, last: bool, text: &'a [u8] },
+            /// Prefix: an argument. Before a pop, it belongs to the call that ends. An extent has
+            /// its first two sizes in `value`.
+            Argument { key: Slot, form: Form, value: u64, third: u32 },
             $($(#[$doc])* $name { $($field: $type),* },)*
         }
 
@@ -168,6 +174,9 @@ macro_rules! records {
                     }
                     Self::Name { slot, offset, last, text } => {
                         encode_name(slot, offset, last, text, write)
+                    }
+                    Self::Argument { key, form, value, third } => {
+                        write(&[argument_header(key, form), value, third.into()])
                     }
                     $(Self::$name { $($field),* } => {
                         let mut words = [0, $($field.to_word()),*];
@@ -192,6 +201,12 @@ macro_rules! records {
                         offset: *place as u32,
                         last: stack.0 != 0,
                         text: as_bytes(text).get(..(place >> 32) as usize)?,
+                    },
+                    (ARGUMENT, &[value, third]) => Self::Argument {
+                        key: slot,
+                        form: Field::from_word(header >> 32)?,
+                        value,
+                        third: third as u32,
                     },
                     $(($kind, &[$($field),*]) => Self::$name { $($field: Field::from_word($field)?),* },)*
                     _ => return None,
@@ -230,9 +245,6 @@ records! {
     13 Domain { name: Slot }
     /// Prefix: the value of the next argument.
     14 Text { text: Slot }
-    /// Prefix: an argument. Before a pop, it belongs to the call that ends. An extent has its first
-    /// two sizes in `value`.
-    15 Argument { key: Slot, form: Form, value: u64, third: u32 }
     /// Prefix: the number that ties a call to the GPU work that it `launches`, if it does.
     16 Correlation { id: u64, launches: bool }
     /// Prefix: how a kernel was launched.

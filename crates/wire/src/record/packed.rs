@@ -1,6 +1,6 @@
-//! The header word, and the records that pack their fields: pushes, pops and names.
+//! The header word, and the records that pack their fields: pushes, pops, names and arguments.
 
-use super::{Slot, Stack, TEXT_BYTES};
+use super::{Form, Slot, Stack, TEXT_BYTES};
 use crate::Ticks;
 
 const MAX_WORDS: usize = 2 + TEXT_BYTES / 8;
@@ -11,6 +11,7 @@ pub const DEPTH_MASK: u32 = (1 << 24) - 1;
 pub(super) const PUSH: u8 = 1;
 pub(super) const POP: u8 = 2;
 pub(super) const NAME: u8 = 3;
+pub(super) const ARGUMENT: u8 = 15;
 
 #[inline(always)]
 pub(super) fn header(kind: u8, words: usize) -> u64 {
@@ -21,6 +22,11 @@ pub(super) fn header(kind: u8, words: usize) -> u64 {
 pub(super) fn packed_header(kind: u8, slot: Slot, stack: Stack, depth: u32) -> u64 {
     let depth = u64::from(depth & DEPTH_MASK);
     header(kind, 2) | (slot.index() as u64) << 20 | u64::from(stack.0) << 32 | depth << 40
+}
+
+#[inline(always)]
+pub(super) fn argument_header(key: Slot, form: Form) -> u64 {
+    header(ARGUMENT, 3) | (key.index() as u64) << 20 | (form as u64) << 32
 }
 
 /// A push or a pop, for a reader that cannot afford to make a [`Record`] of each.
