@@ -38,9 +38,10 @@ static void compute(void) {
   CHECK(a == 100001 && b == 200002 && c == 300003 && *(volatile int*)&errno == EDOM);
 }
 
+// To open what is open already, the loader asserts that no other library is half loaded.
 static void spawn(void) {
   pid_t child = fork();
-  if (!child) load(), _exit(0);
+  if (!child) dlopen("libc.so.6", RTLD_NOW), load(), _exit(0);
   CHECK(status_of(child) == 0);
 }
 

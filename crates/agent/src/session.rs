@@ -125,6 +125,7 @@ fn handshake() -> Option<u32> {
     static PREPARED: Once = Once::new();
     PREPARED.call_once(|| _ = prepare().map(|name| SOCKET.set(name)));
     let name = socket_name()?.to_bytes();
+    follow_forks();
     let Some((number, memory)) = socket::join(name, LAST_NUMBER.load(Relaxed)) else {
         RECORDING.get()?.0.shared.control.failed_joins.fetch_add(1, Relaxed);
         return None;
@@ -144,9 +145,6 @@ fn handshake() -> Option<u32> {
 
 /// Runs once in each program, not again in its forked children. Returns the socket's name.
 fn prepare() -> Option<CString> {
-    extern "C" fn forked() {
-        NUMBER.0.store(NEW, Relaxed);
-    }
     diagnostics::report_panics();
     arch::locate_thread_word();
     // SAFETY: the advice covers just the one static, and `getenv` returns null or a string.
@@ -158,12 +156,21 @@ fn prepare() -> Option<CString> {
                 libc::MADV_WIPEONFORK,
             );
         }
-        // For kernels that lack that advice.
-        libc::pthread_atfork(None, None, Some(forked));
         let name = libc::getenv(SOCKET_VARIABLE.as_ptr());
         // A copy, because programs overwrite their environment to set their title.
         let name =
             (!name.is_null()).then(|| CStr::from_ptr(name)).filter(|name| !name.is_empty())?;
         Some(name.into())
     }
+}
+
+/// For kernels that cannot wipe a page. Not while an attach is loading the agent: before glibc
+/// 2.36, this would wait for a fork that the attach is holding up.
+fn follow_forks() {
+    extern "C" fn forked() {
+        NUMBER.0.store(NEW, Relaxed);
+    }
+    static FOLLOWED: Once = Once::new();
+    // SAFETY: the agent is never unloaded.
+    FOLLOWED.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forked)) });
 }

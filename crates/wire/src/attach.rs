@@ -14,7 +14,8 @@ use crate::control::Text;
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-/// The agent's `extern "C" fn(&Note, memfd)`. It owns the mapping and the descriptor.
+/// The agent's `extern "C" fn(&Note, memfd, Option<&AtomicU32>)`. It owns the mapping and the
+/// descriptor. If forks were held up while it was loaded, the last counts those that are under way.
 pub const ENTRY: &CStr = c"spanwise_attach";
 pub const NOTE_OFFSET: usize = 8 << 20;
 pub const ERROR_BYTES: usize = 512;

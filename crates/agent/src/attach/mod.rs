@@ -33,7 +33,11 @@ static ATTENDED: AtomicU32 = AtomicU32::new(0);
 /// # Safety
 /// The note is mapped for this thread alone, from the `memfd`.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn spanwise_attach(note: *mut Note, memfd: c_int) -> *mut c_void {
+unsafe extern "C" fn spanwise_attach(
+    note: *mut Note,
+    memfd: c_int,
+    forks: Option<&AtomicU32>,
+) -> *mut c_void {
     // SAFETY: the caller's promise; the name is a string.
     unsafe {
         libc::prctl(libc::PR_SET_NAME, c"spanwise-attach".as_ptr());
@@ -41,7 +45,8 @@ unsafe extern "C" fn spanwise_attach(note: *mut Note, memfd: c_int) -> *mut c_vo
         if (*note).holds_agent.load(SeqCst) == 0 {
             libc::close(memfd);
         }
-        let outcome = guest::contain(|| take_turn(&*note)).unwrap_or(Err("the agent failed"));
+        let outcome =
+            guest::contain(|| take_turn(&*note, forks)).unwrap_or(Err("the agent failed"));
         if let Err(reason) = outcome {
             _ = (*note).error.set(&reason.as_bytes()[..reason.len().min(ERROR_BYTES)]);
         }
@@ -63,8 +68,8 @@ fn persist(mut attempt: impl FnMut() -> bool) -> bool {
     true
 }
 
-fn take_turn(note: &Note) -> Result<(), &'static str> {
-    loader::mind_forks();
+fn take_turn(note: &Note, forks: Option<&AtomicU32>) -> Result<(), &'static str> {
+    loader::mind_forks(forks);
     if !session::came_late() && session::socket_name().is_some() {
         return Err(RECORDED);
     }

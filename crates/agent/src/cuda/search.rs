@@ -88,7 +88,10 @@ fn open(path: &Path) -> Option<Result<Cupti, String>> {
     let name = CString::new(path.as_os_str().as_bytes()).ok()?;
     // SAFETY: the name is a string, and the handle is never closed.
     unsafe {
-        let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL);
+        let mut library = std::ptr::null_mut();
+        crate::loader::between_forks(&mut || {
+            library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL);
+        });
         if library.is_null() {
             // The program must not find our error.
             let error = libc::dlerror();

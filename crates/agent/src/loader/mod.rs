@@ -12,7 +12,7 @@ mod settled;
 pub use object::Object;
 pub use original::Original;
 pub use redirect::{divert, rebind, redirect, set_symbol};
-pub use settled::{mind_forks, while_settled};
+pub use settled::{between_forks, mind_forks, while_settled};
 
 use crate::{arch, collectives, cuda, guest, markers, mpi, rocm, session, threading};
 
@@ -39,13 +39,6 @@ pub extern "C" fn initialising(caller: usize) {
     // SAFETY: it only reads the pointer.
     if unsafe { crate::lifecycle::environ }.is_null() && crate::session::socket_name().is_none() {
         return;
-    }
-    // Only an attach loads the agent on another thread than the first.
-    if session::socket_name().is_none()
-        && !session::has_joined()
-        && crate::thread::id() != std::process::id()
-    {
-        guest::unnoticed(mind_forks);
     }
     guest::unnoticed(|| Object::containing(caller).inspect(show));
 }

@@ -20,23 +20,27 @@ thread_local! {
 }
 
 /// For a thread that an attach has started, and which the program knows nothing of when it forks.
-pub fn mind_forks() {
-    follow_forks();
-    MINDS_FORKS.set(true);
-}
-
-fn follow_forks() {
+/// `earlier` counts forks that may have begun too soon to run the handlers here.
+pub fn mind_forks(earlier: Option<&AtomicU32>) {
     static FOLLOW_FORKS: Once = Once::new();
     FOLLOW_FORKS.call_once(|| {
         // SAFETY: the agent is never unloaded.
         unsafe { libc::pthread_atfork(Some(before), Some(after), Some(child)) };
     });
+    MINDS_FORKS.set(true);
+    earlier.inspect(|forks| wait_for_none(forks));
+}
+
+fn wait_for_none(count: &AtomicU32) {
+    let start = Instant::now();
+    while count.load(SeqCst) > 0 && start.elapsed() < PATIENCE {
+        crate::guest::unnoticed(|| std::thread::sleep(NAP));
+    }
 }
 
 /// Runs `work` at a moment when every library is fully loaded, and keeps it so meanwhile. Returns
-/// `None` if this was no such moment. `work` must not load anything.
+/// `None` if this was no such moment. `work` must not load anything. For a thread that minds forks.
 pub fn while_settled<R>(work: impl FnOnce() -> R) -> Option<R> {
-    follow_forks();
     let seen = while_listed(|changes| changes)?;
     // A library is listed before it is relocated. This waits for the `dlopen` that is doing that.
     // SAFETY: the handle is the program's own.
@@ -47,7 +51,7 @@ pub fn while_settled<R>(work: impl FnOnce() -> R) -> Option<R> {
 /// Holds the lock of the loader's list.
 fn while_listed<R>(work: impl FnOnce(u64) -> R) -> Option<R> {
     let (mut work, mut result) = (Some(work), None);
-    unless_forking(&mut || {
+    after_forks(&mut || {
         Object::find(|first| {
             result = work.take().map(|work| work(first.changes));
             true
@@ -56,18 +60,24 @@ fn while_listed<R>(work: impl FnOnce(u64) -> R) -> Option<R> {
     result
 }
 
-/// Runs a walk of the loader's list, whose lock glibc does not release in a forked child.
-pub(super) fn between_forks(walk: &mut dyn FnMut()) {
-    if MINDS_FORKS.get() {
-        let start = Instant::now();
-        while start.elapsed() < PATIENCE {
-            if unless_forking(walk) {
-                return;
-            }
-            std::thread::sleep(NAP);
-        }
+/// Runs a walk of the loader's list, or a change to it. glibc does not release the list's lock in a
+/// forked child, nor finish loading a library there.
+pub fn between_forks(walk: &mut dyn FnMut()) {
+    if !(MINDS_FORKS.get() && after_forks(walk)) {
+        walk()
     }
-    walk()
+}
+
+/// Returns whether `walk` ran. To give up at the first fork would let a loop of them starve an attach.
+fn after_forks(walk: &mut dyn FnMut()) -> bool {
+    let start = Instant::now();
+    while !unless_forking(walk) {
+        if start.elapsed() > PATIENCE {
+            return false;
+        }
+        std::thread::sleep(NAP);
+    }
+    true
 }
 
 /// Returns whether `walk` ran. Forks wait for it.
@@ -85,10 +95,7 @@ fn unless_forking(walk: &mut dyn FnMut()) -> bool {
 
 extern "C" fn before() {
     FORKS.fetch_add(1, SeqCst);
-    let start = Instant::now();
-    while WALKS.load(SeqCst) > 0 && start.elapsed() < PATIENCE {
-        crate::guest::unnoticed(|| std::thread::sleep(NAP));
-    }
+    wait_for_none(&WALKS);
 }
 
 extern "C" fn after() {

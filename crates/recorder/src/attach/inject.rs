@@ -103,6 +103,7 @@ fn functions(objects: &[Object]) -> Result<Functions, Failure> {
         errno_location: find(c"__errno_location")?,
         pthread_create: find(c"pthread_create")?,
         pthread_detach: find(c"pthread_detach")?,
+        register_atfork: find(c"__register_atfork")?,
         dlopen: find(c"dlopen")?,
         dlsym: find(c"dlsym")?,
         dlerror: find(c"dlerror")?,

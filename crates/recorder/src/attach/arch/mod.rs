@@ -12,6 +12,7 @@ pub struct Functions {
     pub errno_location: u64,
     pub pthread_create: u64,
     pub pthread_detach: u64,
+    pub register_atfork: u64,
     pub dlopen: u64,
     pub dlsym: u64,
     pub dlerror: u64,

@@ -74,9 +74,15 @@ pub fn stub(functions: &Functions) -> Option<Vec<u8>> {
     let (start, end) = (&raw const spanwise_stub, &raw const spanwise_stub_functions);
     // SAFETY: the two labels enclose the stub, which is read-only data here.
     let code = unsafe { std::slice::from_raw_parts(start, end.addr() - start.addr()) };
-    let &Functions { errno_location, pthread_create, pthread_detach, dlopen, dlsym, dlerror } =
-        functions;
-    let addresses = [errno_location, pthread_create, pthread_detach, dlopen, dlsym, dlerror];
+    let addresses = [
+        functions.errno_location,
+        functions.pthread_create,
+        functions.pthread_detach,
+        functions.register_atfork,
+        functions.dlopen,
+        functions.dlsym,
+        functions.dlerror,
+    ];
     Some([code, addresses.map(u64::to_ne_bytes).as_flattened()].concat())
 }
 

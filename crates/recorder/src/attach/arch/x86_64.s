@@ -6,6 +6,10 @@
 .set .Lstack_bytes, 256 << 10
 // The state of x87, SSE, AVX, AVX-512 and APX.
 .set .Lvector_state, 0x800e7
+// The gate is a page of code, and then a page with these two words.
+.set .Lpage, 4096
+.set .Lclosed_in, .Lpage
+.set .Lforks, .Lpage + 4
 
 // A borrowed thread starts a new one. Its stack has the address to go on at, and then its red zone.
 spanwise_stub:
@@ -21,10 +25,7 @@ spanwise_stub:
     call .Lswap_masks
     // The thread's own stack may be a small one, such as a coroutine's.
     mov esi, .Lstack_bytes
-    mov r10d, 0x22          // MAP_PRIVATE | MAP_ANONYMOUS
-    or r8, -1
-    xor r9d, r9d
-    call .Lmap
+    call .Lmap_private
     js 2f
     mov eax, .Lvector_state
     xor edx, edx
@@ -94,20 +95,28 @@ spanwise_stub:
     mov r9d, {note_offset}
     call .Lmap
     js 6f
+    and qword ptr [rsp], 0  // now the gate, if there is one
     mov rax, [rbx + {entry}]
     test rax, rax
     jnz 4f
+    call .Lclose_gate
+    mov [rsp], rax
     lea rdi, [rbx + {agent_path}]
     mov esi, 2              // RTLD_NOW
     call [rip + .Ldlopen]
     test rax, rax
-    jz 5f
+    jz 4f
     mov rdi, rax
     lea rsi, [rbx + {entry_name}]
     call [rip + .Ldlsym]
-    test rax, rax
+4:  mov rdx, [rsp]
+    test rdx, rdx
+    jz 9f
+    and dword ptr [rdx + .Lclosed_in], 0
+    add rdx, .Lforks
+9:  test rax, rax
     jz 5f
-4:  mov rdi, rbx
+    mov rdi, rbx
     mov esi, ebp
     add rsp, 24
     pop rbp
@@ -132,6 +141,63 @@ spanwise_stub:
     pop rbx
     ret
 
+// Holds forks up, since a child would inherit a loader that is halfway through our dlopen. Returns the
+// gate, or zero if it cannot be made. Its code is a copy: libc keeps it for good, and the next attach
+// may overwrite this stub.
+.Lclose_gate:
+    push rbx
+    mov esi, 2 * .Lpage
+    call .Lmap_private
+    js 2f
+    mov rdi, rbx
+    lea rsi, [rip + .Lbefore_fork]
+    mov ecx, offset .Lgate_bytes
+    rep movsb
+    mov rdi, rbx
+    mov esi, .Lpage
+    mov edx, 5              // PROT_READ | PROT_EXEC
+    mov eax, 10             // mprotect
+    syscall
+    test eax, eax
+    js 2f
+    mov eax, 39             // getpid
+    syscall
+    mov [rbx + .Lclosed_in], eax
+    mov esi, offset .Lafter_fork
+    add rsi, rbx
+    xor edx, edx
+    xor ecx, ecx
+    call [rip + .Lregister_atfork]
+    mov rax, rbx
+    pop rbx
+    ret
+2:  xor eax, eax
+    pop rbx
+    ret
+
+// It waits for a second at most: the dlopen may in turn be waiting for the thread that forks.
+.Lbefore_fork:
+    lock inc dword ptr [rip + .Lbefore_fork + .Lforks]
+    push 1000000            // a timespec of 1 ms
+    push 0
+    push 1000               // the naps that are left
+2:  mov eax, 39             // getpid
+    syscall
+    cmp eax, [rip + .Lbefore_fork + .Lclosed_in]
+    jne 3f
+    lea rdi, [rsp + 8]
+    xor esi, esi
+    mov eax, 35             // nanosleep
+    syscall
+    dec dword ptr [rsp]
+    jnz 2b
+3:  add rsp, 24
+    ret
+.set .Lafter_fork, . - .Lbefore_fork
+    lock dec dword ptr [rip + .Lbefore_fork + .Lforks]
+    ret
+.set .Lgate_bytes, . - .Lbefore_fork
+
 // Exchanges the thread's signal mask with the one at rbp.
 .Lswap_masks:
     mov edi, 2              // SIG_SETMASK
@@ -143,6 +209,10 @@ spanwise_stub:
     ret
 
 // Maps writable memory. Returns it in rbx, with the sign flag set if that failed.
+.Lmap_private:
+    mov r10d, 0x22          // MAP_PRIVATE | MAP_ANONYMOUS
+    or r8, -1
+    xor r9d, r9d
 .Lmap:
     xor edi, edi
     mov edx, 3              // PROT_READ | PROT_WRITE
@@ -162,7 +232,7 @@ spanwise_stub:
     .asciz "spanwise-attach"
 
 spanwise_stub_functions:
-    .irp function, errno_location, pthread_create, pthread_detach, dlopen, dlsym, dlerror
+    .irp function, errno_location, pthread_create, pthread_detach, register_atfork, dlopen, dlsym, dlerror
 .L\function:
     .quad 0
     .endr

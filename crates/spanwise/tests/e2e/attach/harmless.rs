@@ -16,8 +16,12 @@ struct Busy {
 
 impl Busy {
     fn start(roles: &[&str]) -> Self {
+        Self::built_with(&[], roles)
+    }
+
+    fn built_with(flags: &[&str], roles: &[&str]) -> Self {
         let scratch = Scratch::new();
-        let (program, counters) = (build(&scratch, "busy.c", &[]), scratch.path("counters"));
+        let (program, counters) = (build(&scratch, "busy.c", flags), scratch.path("counters"));
         let server = Server::start(&scratch, &[&[&*program, &counters], roles].concat());
         Self { scratch, server }
     }
@@ -66,6 +70,17 @@ fn a_lone_thread_is_caught_outside_malloc_the_loader_and_their_signal_handlers()
     for role in ["malloc", "dlopen", "handler", "fork"] {
         let mut busy = Busy::start(&[role]);
         busy.attach(8);
+        busy.assert_every_thread_goes_on();
+    }
+}
+
+#[test]
+fn a_child_that_is_forked_during_an_attach_can_load_libraries() {
+    let slow_loader = program("../attach/slow_loader.c");
+    // Only a first attach loads the agent.
+    for _ in 0..3 {
+        let mut busy = Busy::built_with(&[&slow_loader], &["fork"]);
+        busy.attach(2);
         busy.assert_every_thread_goes_on();
     }
 }
