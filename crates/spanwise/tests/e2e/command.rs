@@ -295,3 +295,25 @@ fn variables_set_what_flags_set_and_bad_values_stop_before_the_command() {
         fs::read_to_string(source("docs/settings.md")).unwrap()
     );
 }
+
+/// Each line there is a command, and the names that one of its flags has had in a release.
+#[test]
+fn released_flags_and_variables_are_still_there() {
+    let scratch = Scratch::new();
+    let released = fs::read_to_string(source("tests/released-flags.txt")).unwrap();
+    let flags = Vec::from_iter(released.lines().map(|line| line.split_once(' ').unwrap()));
+    assert!(!flags.is_empty());
+    for flags in flags.chunk_by(|one, next| one.0 == next.0) {
+        let help = succeed(&mut scratch.spanwise(&[flags[0].0, "-h"]));
+        let options = help.lines().filter(|line| line.trim_start().starts_with('-')).map(|line| {
+            let (names, meaning) = line.trim_start().split_once("  ").unwrap_or((line, ""));
+            let variable = meaning.split("[env: ").nth(1).and_then(|rest| rest.split(']').next());
+            Vec::from_iter(names.split([' ', ',']).chain(variable))
+        });
+        let options = Vec::from_iter(options);
+        for (command, names) in flags {
+            let has_all = |option: &Vec<&str>| names.split(' ').all(|name| option.contains(&name));
+            assert!(options.iter().any(has_all), "spanwise {command} has lost one of {names}");
+        }
+    }
+}
