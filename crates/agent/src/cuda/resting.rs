@@ -1,5 +1,5 @@
-//! Keeps CUPTI away while nothing is captured. Once it has recorded work, it adds a fifth to each
-//! launch even with everything switched off, until it is finalised.
+//! Keeps CUPTI away while nothing is captured. Once it has recorded work, it slows each
+//! launch, even with everything switched off, until it is finalised.
 //!
 //! So it is attached only for the first window. Detaching it again has crashed programs with graphs
 //! and several threads, and so is the user's choice. NVIDIA allows it only where a call of the
